@@ -1,0 +1,87 @@
+package proc
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+var bootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it, the start time alone must do.
+	return strings.TrimSpace(string(id))
+})
+
+var procFS = sync.OnceValues(procfs.NewDefaultFS)
+
+// Lookup describes a live process.
+func Lookup(pid int) (Info, error) {
+	fs, err := procFS()
+	if err != nil {
+		return Info{}, err
+	}
+	p, err := fs.Proc(pid)
+	if err != nil {
+		return Info{}, err
+	}
+	stat, err := p.Stat()
+	if err != nil {
+		return Info{}, err
+	}
+	// A leader shows as a zombie while its other threads still run.
+	if stat.State == "X" || stat.State == "Z" && stat.NumThreads <= 1 {
+		return Info{}, os.ErrProcessDone
+	}
+	id := ID{PID: pid, Start: stat.Starttime, Boot: bootID()}
+	return Info{ID: id, Parent: stat.PPID, RSS: int64(stat.ResidentMemory())}, nil
+}
+
+func pids() ([]int, error) {
+	fs, err := procFS()
+	if err != nil {
+		return nil, err
+	}
+	all, err := fs.AllProcs()
+	pids := make([]int, len(all))
+	for i, p := range all {
+		pids[i] = p.PID
+	}
+	return pids, err
+}
+
+func hasEnv(pid int, entry string) bool {
+	env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ") // Unreadable means gone, or not ours.
+	return bytes.HasPrefix(env, []byte(entry+"\x00")) || bytes.Contains(env, []byte("\x00"+entry+"\x00"))
+}
+
+// Wait returns when the process has ended. It need not be a child, and waiting holds no thread.
+func (id ID) Wait(ctx context.Context) error {
+	fd, err := unix.PidfdOpen(id.PID, 0)
+	if errors.Is(err, unix.ESRCH) {
+		return nil
+	}
+	if err == nil {
+		err = unix.SetNonblock(fd, true)
+	}
+	if err != nil {
+		return fmt.Errorf("watch process %d: %w", id.PID, err)
+	}
+	file := os.NewFile(uintptr(fd), "pidfd")
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
+	conn, err := file.SyscallConn()
+	if err == nil {
+		err = conn.Read(func(uintptr) bool { return !id.Alive() })
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}

@@ -1,0 +1,200 @@
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	v1 "the-loop/api/v1"
+)
+
+// trail is the record of decisions: one file for each day in UTC, to which any process appends.
+type trail struct {
+	// torn is true after a failed write, which may have left half a line.
+	torn atomic.Bool
+}
+
+func (s *Store) trailDir() string { return s.home.State("events") }
+
+func (s *Store) trailPath(day time.Time) string {
+	return filepath.Join(s.trailDir(), day.UTC().Format(time.DateOnly)+".jsonl")
+}
+
+func (s *Store) trailFiles() ([]string, error) {
+	days, err := namesIn(s.trailDir(), journalName)
+	files := make([]string, len(days))
+	for i, day := range days {
+		files[i] = filepath.Join(s.trailDir(), string(day)+".jsonl")
+	}
+	return files, err
+}
+
+// Record adds events to the trail and tells the listeners. It cannot fail: what an event describes has
+// already happened, and on a full disk the listeners, the log among them, still hear of it.
+func (s *Store) Record(events ...v1.Event) {
+	if len(events) == 0 {
+		return
+	}
+	var lines []byte
+	if s.trail.torn.Load() {
+		lines = append(lines, '\n')
+	}
+	now := s.now()
+	for _, event := range events {
+		event.Time = now
+		line, _ := encodeLine(event)
+		lines = append(lines, line...)
+		s.events.tell(event)
+	}
+	s.trail.torn.Store(s.disk.Append(s.trailPath(now), lines, false) != nil)
+}
+
+// EventFilter selects events. Its zero value selects all.
+type EventFilter struct {
+	Session v1.Name
+	Since   time.Time
+	Match   func(v1.Event) bool
+}
+
+func (f EventFilter) decode(line []byte) (event v1.Event, ok bool) {
+	if f.Session != "" && !bytes.Contains(line, []byte(`"session":"`+f.Session+`"`)) || json.Unmarshal(line, &event) != nil {
+		return event, false
+	}
+	return event, (f.Session == "" || f.Session == event.Session) && !event.Time.Before(f.Since) && (f.Match == nil || f.Match(event))
+}
+
+// TrailPosition is a place in the trail.
+type TrailPosition struct {
+	file   string
+	offset int64
+}
+
+// Events returns the last limit matching events, oldest first, and the place from which Follow goes on.
+// A negative limit means all. It reads from the end, and no further than it must.
+func (s *Store) Events(filter EventFilter, limit int) (events []v1.Event, end TrailPosition, err error) {
+	files, err := s.trailFiles()
+	for _, path := range slices.Backward(files) {
+		if end.file != "" && (len(events) == limit || path < s.trailPath(filter.Since)) {
+			break
+		}
+		size, readErr := readBackward(path, func(line []byte) bool {
+			if len(events) == limit {
+				return false
+			}
+			if event, ok := filter.decode(line); ok {
+				events = append(events, event)
+			}
+			return true
+		})
+		if err = errors.Join(err, readErr); end.file == "" {
+			end = TrailPosition{path, size}
+		}
+	}
+	slices.Reverse(events)
+	return events, end, err
+}
+
+// readBackward passes a file's lines to each, last first, until it returns false.
+func readBackward(path string, each func(line []byte) bool) (size int64, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if size, err = file.Seek(0, io.SeekEnd); err != nil {
+		return 0, err
+	}
+	var rest []byte
+	for offset := size; offset > 0; {
+		n := min(offset, 64<<10)
+		offset -= n
+		chunk := make([]byte, n, int(n)+len(rest))
+		if _, err := file.ReadAt(chunk, offset); err != nil {
+			return size, err
+		}
+		rest = append(chunk, rest...)
+		for i := bytes.LastIndexByte(rest, '\n'); i >= 0; i = bytes.LastIndexByte(rest, '\n') {
+			if !each(rest[i+1:]) {
+				return size, nil
+			}
+			rest = rest[:i]
+		}
+	}
+	each(rest)
+	return size, nil
+}
+
+// Follow passes each matching event after a position to each, as it is recorded, until ctx ends.
+func (s *Store) Follow(ctx context.Context, from TrailPosition, filter EventFilter, each func(v1.Event)) error {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return err
+	}
+	defer watcher.Close()
+	if err := watcher.Add(s.trailDir()); err != nil {
+		return err
+	}
+	for {
+		files, err := s.trailFiles()
+		for _, path := range files {
+			if path > from.file {
+				from = TrailPosition{file: path}
+			}
+			if path == from.file {
+				err = errors.Join(err, from.readOn(filter, each))
+			}
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-watcher.Events:
+		case <-watcher.Errors: // An overflow only means that there is more to read.
+		}
+	}
+}
+
+func (p *TrailPosition) readOn(filter EventFilter, each func(v1.Event)) error {
+	file, err := os.Open(p.file)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewReader(io.NewSectionReader(file, p.offset, 1<<62))
+	for {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		p.offset += int64(len(line))
+		if event, ok := filter.decode(line); ok {
+			each(event)
+		}
+	}
+}
+
+// PruneTrail removes the days that ended before a time.
+func (s *Store) PruneTrail(before time.Time) error {
+	files, err := s.trailFiles()
+	for _, path := range files {
+		if path < s.trailPath(before) {
+			err = errors.Join(err, s.disk.Remove(path))
+		}
+	}
+	return err
+}

@@ -1,5 +1,11 @@
 package store
 
+import (
+	"time"
+
+	v1 "the-loop/api/v1"
+)
+
 // Link is something by which an event finds its session, besides the spec's work item: a bound pull
 // request, a head commit, an issue's id. The router chooses the spelling.
 type Link string
@@ -9,6 +15,24 @@ type GitHub struct {
 	// Links are indexed: Store.Linked finds the sessions that hold one.
 	Links    []Link   `json:"links,omitempty"`
 	Checkout Checkout `json:"checkout,omitzero"`
+	// Aliases are the Links that mean the session's own work item, wherever it has moved.
+	Aliases []Link `json:"aliases,omitempty"`
+	// Pulls are the bound pull requests, and the work item itself if it is one.
+	Pulls []Pull `json:"pulls,omitempty"`
+	// StatusComment is the id of the comment that shows the session's phase. The router leaves it alone.
+	StatusComment int64 `json:"statusComment,omitempty"`
+}
+
+// Pull is a pull request that is bound to a session.
+type Pull struct {
+	Item   v1.WorkItem `json:"item"`
+	RepoID int64       `json:"repoID,omitempty"`
+	// Branch and Head, its latest commit, are empty until an event shows them.
+	Branch string `json:"branch,omitempty"`
+	Head   string `json:"head,omitempty"`
+	Ended  bool   `json:"ended,omitempty"`
+	// AsOf dates Head and Ended, so that a late event does not undo a newer one.
+	AsOf time.Time `json:"asOf,omitzero"`
 }
 
 // Checkout says what a work item's worktree starts from. The zero value is a new branch off the default one.

@@ -1,0 +1,97 @@
+package route
+
+import (
+	"slices"
+	"strconv"
+
+	v1 "the-loop/api/v1"
+	"the-loop/internal/store"
+)
+
+// maxPulls and maxAliases bound what one session adds to the index.
+const (
+	maxPulls   = 32
+	maxAliases = 16
+)
+
+// DeliveryKey is the key by which a delivery id is known as seen.
+func DeliveryKey(id string) store.Key { return store.Key("delivery " + id) }
+
+// Bind returns github with an open pull request bound to its session.
+func Bind(github store.GitHub, pull v1.WorkItem) store.GitHub {
+	if indexOfPull(github, Place{Repo{Name: pull.Repository}, pull.Number}) >= 0 {
+		return github
+	}
+	return withPull(github, store.Pull{Item: pull})
+}
+
+// links returns a place's links: by name, and by the repository's id if that is known.
+func (p Place) links() []store.Link {
+	links := []store.Link{store.ItemLink(p.WorkItem())}
+	if p.Repo.ID != 0 {
+		links = append(links, store.Link("id "+strconv.FormatInt(p.Repo.ID, 10)+"#"+strconv.Itoa(p.Number)))
+	}
+	return links
+}
+
+func commitLink(commit string) store.Link { return store.Link("commit " + commit) }
+
+func placeOf(pull store.Pull) Place {
+	return Place{Repo{pull.Item.Repository, pull.RepoID}, pull.Item.Number}
+}
+
+func (r Repo) is(other Repo) bool {
+	return r.ID != 0 && r.ID == other.ID || r.Name.Canonical() == other.Name.Canonical()
+}
+
+func indexOfPull(github store.GitHub, at Place) int {
+	return slices.IndexFunc(github.Pulls, func(pull store.Pull) bool {
+		return pull.Item.Number == at.Number && at.Repo.is(placeOf(pull).Repo)
+	})
+}
+
+// withPull adds or replaces a pull request. To make room, the oldest that has ended goes first.
+func withPull(github store.GitHub, pull store.Pull) store.GitHub {
+	github.Pulls = slices.Clone(github.Pulls)
+	if i := indexOfPull(github, placeOf(pull)); i >= 0 {
+		github.Pulls[i] = pull
+		return relinked(github)
+	}
+	if len(github.Pulls) >= maxPulls {
+		oldest := max(0, slices.IndexFunc(github.Pulls, func(p store.Pull) bool { return p.Ended }))
+		github.Pulls = slices.Delete(github.Pulls, oldest, oldest+1)
+	}
+	github.Pulls = append(github.Pulls, pull)
+	return relinked(github)
+}
+
+// withAlias records a place as that of the session's own work item, and reports whether it is new.
+func withAlias(github store.GitHub, at Place) (store.GitHub, bool) {
+	known := len(github.Aliases)
+	for _, link := range at.links() {
+		if !slices.Contains(github.Aliases, link) {
+			github.Aliases = append(slices.Clip(github.Aliases), link)
+		}
+	}
+	if len(github.Aliases) == known {
+		return github, false
+	}
+	github.Aliases = newest(github.Aliases, maxAliases)
+	return relinked(github), true
+}
+
+func newest[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
+
+// relinked derives Links from the rest, so that a link goes when its reason does.
+func relinked(github store.GitHub) store.GitHub {
+	links := slices.Clone(github.Aliases)
+	for _, pull := range github.Pulls {
+		links = append(links, placeOf(pull).links()...)
+		if pull.Head != "" && !pull.Ended {
+			links = append(links, commitLink(pull.Head))
+		}
+	}
+	slices.Sort(links)
+	github.Links = slices.Compact(links)
+	return github
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"the-loop/internal/console"
+)
+
+// The exit codes.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// errReported ends a command with exit code 1 and no message, because its output has said it all.
+var errReported = errors.New("failed")
+
+// usageError is wrong usage that a command finds itself. What cobra finds needs no mark.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// report prints a command's error and returns its exit code.
+func (a *app) report(cmd *cobra.Command, err error) int {
+	label := console.Red.Of("error:")
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errReported):
+	case !a.started || errors.As(err, new(usageError)):
+		a.errOut.Printf("%s %v\n  usage and examples:  %s --help\n", label, err, cmd.CommandPath())
+		return exitUsage
+	case errors.Is(err, context.Canceled):
+		a.errOut.Printf("%s interrupted\n", label)
+	default:
+		a.errOut.Printf("%s %v\n", label, err)
+	}
+	return exitFailed
+}
+
+// warnf prints a warning on standard error.
+func (a *app) warnf(format string, args ...any) {
+	a.errOut.Printf("%s %s\n", console.Yellow.Of("warning:"), fmt.Sprintf(format, args...))
+}

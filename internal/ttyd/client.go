@@ -1,0 +1,69 @@
+package ttyd
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/coder/websocket"
+
+	v1 "the-loop/api/v1"
+	"the-loop/internal/home"
+)
+
+// Subprotocol is the name of ttyd's websocket protocol.
+const Subprotocol = "tty"
+
+// The first byte of a message says what it is. From the browser:
+const (
+	// Hello is the JSON object that opens a terminal.
+	Hello  = '{'
+	Input  = '0'
+	Resize = '1'
+	Pause  = '2'
+	Resume = '3'
+)
+
+// Title starts the message to the browser that gives ttyd's command line and the host's name.
+const Title = '1'
+
+// Client talks to a home's ttyd. It builds each request from nothing, so no part of a browser's reaches ttyd.
+type Client struct{ http *http.Client }
+
+// NewClient returns a client, whether or not a ttyd runs.
+func NewClient(dir home.Dir) *Client {
+	return &Client{&http.Client{Transport: &http.Transport{
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, dir) },
+		DisableKeepAlives: true,
+	}}}
+}
+
+// Page returns ttyd's terminal emulator: one HTML document, the same for every session.
+func (c *Client) Page(ctx context.Context) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://ttyd/", http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set(sessionHeader, "page")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("ttyd answered %s", response.Status)
+	}
+	return io.ReadAll(response.Body)
+}
+
+// Dial opens the websocket of a session's terminal.
+func (c *Client) Dial(ctx context.Context, name v1.Name) (*websocket.Conn, error) {
+	conn, _, err := websocket.Dial(ctx, "ws://ttyd/ws", &websocket.DialOptions{ //nolint:bodyclose // The connection owns the body.
+		HTTPClient:   c.http,
+		HTTPHeader:   http.Header{sessionHeader: {string(handleOf(name))}},
+		Subprotocols: []string{Subprotocol},
+	})
+	return conn, err
+}

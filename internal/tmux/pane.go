@@ -21,6 +21,8 @@ type Screen struct {
 	InputOff bool
 	// Token is that of the last paste.
 	Token string
+	// TTY is the path of the pane's terminal device.
+	TTY string
 }
 
 var styling = regexp.MustCompile("\x1b\\[[0-9;:]*m|\x1b]8;.*?\x1b\\\\|[\x0e\x0f]")
@@ -40,7 +42,7 @@ func (p Pane) unchanged() string { return equal("#{"+optLaunch+"}", string(p.Lau
 
 // Screen reads a pane of ours. It returns ErrSkipped if the pane is gone or has another launch.
 func (c *Client) Screen(ctx context.Context, pane Pane) (Screen, error) {
-	const state = `"#{cursor_x}|#{cursor_y}|#{history_size}|#{pane_dead}|#{pane_input_off}|#{` + optLast + `}"`
+	const state = `"#{cursor_x}|#{cursor_y}|#{history_size}|#{pane_dead}|#{pane_input_off}|#{` + optLast + `}|#{pane_tty}"`
 	t := pane.ID.target()
 	r := c.do(ctx, when(pane.ID, pane.unchanged(), "display-message -p -t "+t+" "+state, "capture-pane -p -e -t "+t, say(done)))
 	if err := r.outcome("read the screen"); err != nil {
@@ -48,12 +50,12 @@ func (c *Client) Screen(ctx context.Context, pane Pane) (Screen, error) {
 	}
 	lines := strings.Split(strings.TrimSuffix(r.out, "\n"+done+"\n"), "\n")
 	f := strings.Split(lines[0], "|")
-	if len(f) != 6 {
+	if len(f) != 7 {
 		return Screen{}, fmt.Errorf("read the screen: unexpected line %q", lines[0])
 	}
 	return Screen{
 		Lines: lines[1:], CursorX: number(f[0]), CursorY: number(f[1]), History: number(f[2]),
-		Dead: f[3] == "1", InputOff: f[4] == "1", Token: f[5],
+		Dead: f[3] == "1", InputOff: f[4] == "1", Token: f[5], TTY: f[6],
 	}, nil
 }
 

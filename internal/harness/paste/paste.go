@@ -1,0 +1,88 @@
+// Package paste turns a message into text that an agent's input box takes as one plain prompt.
+package paste
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"the-loop/internal/harness"
+	"the-loop/internal/tmux"
+)
+
+// Footer is the last line of a paste. Whatever stands just before Enter could change its meaning: a
+// backslash makes it a new line, and a half-written mention makes it pick from a menu.
+const Footer = "(end of request)"
+
+// Frame returns a message as it is pasted: the header, the text behind "> ", and the footer.
+// No line can then start with an agent's ! or /, or pass for a header.
+func Frame(m harness.Message) string {
+	var b strings.Builder
+	b.WriteString(m.Header() + "\n")
+	for line := range strings.SplitSeq(strings.TrimRight(escapeMentions(Sanitize(m.Text)), "\n"), "\n") {
+		b.WriteString("> " + line + "\n")
+	}
+	b.WriteString(Footer)
+	return b.String()
+}
+
+// Sanitize returns text that holds no key press. Line ends become \n, control characters become
+// their visible symbols, and invisible characters, which make agents stop for a review, are dropped.
+func Sanitize(text string) string {
+	const controlPictures = '␀'
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n', r == '\t', r >= ' ' && r <= '~':
+			return r
+		case r == '\r', r == '\u0085', r == '\u2028', r == '\u2029':
+			return '\n'
+		case r < ' ':
+			return controlPictures + r
+		case r == '\x7f':
+			return '␡'
+		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
+			return -1
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// escapeMentions leaves an odd number of backslashes before every @, since agents read the file that
+// a bare @path names, some of them even in the middle of a word.
+func escapeMentions(text string) string {
+	var b strings.Builder
+	b.Grow(len(text))
+	escaped := false
+	for i := range len(text) {
+		if text[i] == '@' && !escaped {
+			b.WriteByte('\\')
+		}
+		escaped = text[i] == '\\' && !escaped
+		b.WriteByte(text[i])
+	}
+	return b.String()
+}
+
+// Send pastes a message into the screen that the caller has already seen and judged, and stamps the
+// pane with the token. Its errors are as Host.Deliver's.
+func Send(ctx context.Context, terminal harness.Terminal, token string, m harness.Message) error {
+	if terminal == nil {
+		return fmt.Errorf("%w: %w", harness.ErrNotSent, tmux.ErrSkipped)
+	}
+	seen, err := terminal.Screen(ctx)
+	if err != nil {
+		return fmt.Errorf("%w: %w", harness.ErrNotSent, err)
+	}
+	if err = terminal.Paste(ctx, seen, token, Frame(m)); errors.Is(err, tmux.ErrSkipped) {
+		return fmt.Errorf("%w: %w", harness.ErrNotSent, err)
+	}
+	return err
+}
+
+// Reasons for Report.Blocked.
+const (
+	BlockedByDraft    = "a draft is in the input box"
+	BlockedByInputOff = "the pane's input is turned off; tmux select-pane -e turns it on"
+)

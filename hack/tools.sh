@@ -96,8 +96,9 @@ provide() {
     tmux | git) have "$1" || from_debian "$1" || from_conda "$1" "$1" ;;
     tmux-3.6a) have tmux-3.6a || from_conda tmux=3.6a tmux tmux-3.6a ;;
     ttyd) have ttyd || from_conda "ttyd=$ttyd_version" ttyd ;;
-    golangci-lint)
+    golangci-lint) # conda-forge's build does not know its own version, but its folder does.
       [[ $(golangci-lint version 2>&1) = *"version $lint_version "* ]] ||
+        link golangci-lint "$tools/conda/golangci-lint-$lint_version/bin/golangci-lint" ||
         from_conda "golangci-lint=$lint_version" golangci-lint ;;
     chromium) have chromium || find_chromium || from_debian chromium ;;
     prometheus | promtool) have "$1" || unpack_debian "$1" "$1" ;;

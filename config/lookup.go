@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
+	"the-loop/api/schema"
 	v1 "the-loop/api/v1"
 )
 
@@ -22,12 +24,23 @@ func (c *Config) Harness(name v1.HarnessName) (Harness, error) {
 	h.Kind = cmp.Or(h.Kind, HarnessKind(name))
 	program, known := builtIn[h.Kind]
 	if !listed && !known {
-		return Harness{}, fmt.Errorf("there is no harness %q; use claude, codex or gemini, or add it under harnesses in config.yaml", name)
+		return Harness{}, c.noHarness(name)
 	}
 	if len(h.Command) == 0 {
 		h.Command = []string{program}
 	}
 	return h, nil
+}
+
+func (c *Config) noHarness(name v1.HarnessName) error {
+	names := []string{string(KindClaude), string(KindCodex), string(KindGemini), string(KindCursor)}
+	for _, listed := range slices.Sorted(maps.Keys(c.Harnesses)) {
+		names = append(names, string(listed))
+	}
+	if nearest := schema.Nearest(string(name), names); nearest != "" {
+		return fmt.Errorf("there is no harness %.80q; did you mean %s? Others are added under harnesses in config.yaml", name, nearest)
+	}
+	return fmt.Errorf("there is no harness %.80q; use claude, codex or gemini, or add it under harnesses in config.yaml", name)
 }
 
 // HostName returns the name of the harness that hosts a session.

@@ -2,6 +2,7 @@ package v1
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -29,9 +30,13 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
+	number, inDays := strings.CutSuffix(string(text), "d")
 	parsed, err := time.ParseDuration(string(text))
+	if days, daysErr := strconv.ParseUint(number, 10, 16); inDays && daysErr == nil {
+		parsed, err = time.Duration(days)*24*time.Hour, nil
+	}
 	if err != nil || parsed < 0 {
-		return fmt.Errorf("%q is not a duration; write it like 90s, 30m or 2h", text)
+		return fmt.Errorf("%q is not a duration; write it like 90s, 30m, 2h or 14d", text)
 	}
 	*d = Duration(parsed)
 	return nil

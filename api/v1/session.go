@@ -9,11 +9,16 @@ const (
 )
 
 // Session is one agent's desired state, as kept in sessions/<name>.yaml.
+// The comments on the fields become the schema and the docs: after a change, run go generate ./api/schema.
 type Session struct {
-	APIVersion string      `json:"apiVersion"`
-	Kind       string      `json:"kind"`
-	Metadata   Metadata    `json:"metadata"`
-	Spec       SessionSpec `json:"spec"`
+	// APIVersion is the version of this format.
+	APIVersion string `json:"apiVersion"`
+	// Kind is the kind of thing that the file describes.
+	Kind string `json:"kind"`
+	// Metadata identifies the session.
+	Metadata Metadata `json:"metadata,omitzero"`
+	// Spec says what should run. One of workItem and workdir is needed.
+	Spec SessionSpec `json:"spec"`
 }
 
 // NewSession returns a Session with its header filled in.
@@ -23,23 +28,33 @@ func NewSession(name Name, spec SessionSpec) Session {
 
 // Metadata identifies a session.
 type Metadata struct {
-	Name   Name              `json:"name"`
+	// Name is the session's name, and its file's. Unset, it is taken from the file's name.
+	Name Name `json:"name,omitempty"`
+	// Labels are for selecting sessions with -l.
 	Labels map[string]string `json:"labels,omitempty"`
-	// Generation counts the changes to the spec. The store sets it; a value in a file is ignored.
+	// Generation counts the changes to the spec. the-loop sets it; a value in a file is ignored.
 	Generation int64 `json:"generation,omitempty"`
 }
 
 // SessionSpec says what should run. One of WorkItem and Workdir is needed.
 type SessionSpec struct {
-	WorkItem WorkItem          `json:"workItem,omitzero"`
-	Workdir  string            `json:"workdir,omitempty"`
-	Harness  HarnessName       `json:"harness,omitempty"`
-	Prompt   string            `json:"prompt,omitempty"`
-	Args     []string          `json:"args,omitempty"`
-	Env      map[string]string `json:"env,omitempty"`
-	State    State             `json:"state,omitempty"`
-	Start    StartPolicy       `json:"start,omitempty"`
-	// IdleTimeout is how long the agent may be idle before it sleeps. Zero means never.
+	// WorkItem is the issue or pull request whose events reach this session.
+	WorkItem WorkItem `json:"workItem,omitzero"`
+	// Workdir is the folder in which the agent runs. Unset, it is the work item's own worktree.
+	Workdir string `json:"workdir,omitempty"`
+	// Harness is the harness that runs the agent. Unset, it is routing.defaultHarness.
+	Harness HarnessName `json:"harness,omitempty"`
+	// Prompt is the task. It is said once, at the first start.
+	Prompt string `json:"prompt,omitempty"`
+	// Args are added to the harness's arguments.
+	Args []string `json:"args,omitempty"`
+	// Env is added to the agent's environment, over the harness's.
+	Env map[string]string `json:"env,omitempty"`
+	// State is the desired state. A suspended session keeps its queue.
+	State State `json:"state,omitempty"`
+	// Start is when the agent first runs: at once, or at the first prompt or attach.
+	Start StartPolicy `json:"start,omitempty"`
+	// IdleTimeout is how long the agent may be idle before it sleeps. Unset or zero means never.
 	IdleTimeout Duration `json:"idleTimeout,omitempty"`
 	// ConversationID names a conversation that began elsewhere and is resumed at the first start.
 	ConversationID ConversationID `json:"conversationID,omitempty"`

@@ -1,0 +1,10 @@
+# yaml-language-server: $schema=../../../api/schema/session.schema.json
+# Any terminal program can be a session. The repl harness is defined in ../config.yaml.
+apiVersion: the-loop/v1
+kind: Session
+metadata:
+  name: python
+spec:
+  workdir: "~"
+  harness: repl
+  state: Suspended

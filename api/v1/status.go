@@ -105,6 +105,8 @@ const (
 	Degraded ConditionType = "Degraded"
 	// ConversationLost means that the agent had to start a new conversation.
 	ConversationLost ConditionType = "ConversationLost"
+	// LedgerDamaged means that part of the session's stored state cannot be read.
+	LedgerDamaged ConditionType = "LedgerDamaged"
 	// WorkspaceKept means that a worktree outlived its retention because it holds work.
 	WorkspaceKept ConditionType = "WorkspaceKept"
 )

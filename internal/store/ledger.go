@@ -81,7 +81,8 @@ type Lifecycle struct {
 	Latch v1.State `json:"latch,omitempty"`
 	// AsOf is the time of the event behind the last change of state. An older event changes nothing.
 	AsOf time.Time `json:"asOf,omitzero"`
-	// Changed is when that change was made here, and Why is in plain words.
+	// To is the state that it changed to, Changed is when that was done here, and Why is in plain words.
+	To      v1.State  `json:"to,omitempty"`
 	Changed time.Time `json:"changed,omitzero"`
 	Why     string    `json:"why,omitempty"`
 	// Graceful lets a running turn finish before the agent is stopped.
@@ -92,8 +93,12 @@ type Lifecycle struct {
 	// TaskQueued is true once the task has been queued, so that it is said once.
 	TaskQueued bool `json:"taskQueued,omitempty"`
 
-	// Wake, Restart and Discard are requests, which the controller clears as it meets them.
-	// Discard ends the agent and forgets its conversation.
+	// Kept says why retention left the worktree in place.
+	Kept string `json:"kept,omitempty"`
+
+	// The rest are requests, which the controller clears as it meets them. Sweep ends an agent that has
+	// no spec. Discard ends the agent and forgets its conversation.
+	Sweep   bool `json:"sweep,omitempty"`
 	Wake    bool `json:"wake,omitempty"`
 	Restart bool `json:"restart,omitempty"`
 	Discard bool `json:"discard,omitempty"`

@@ -76,8 +76,8 @@ func (tx *Tx) SetState(change StateChange) error {
 		life.Latch = change.State
 	}
 	life.AsOf, life.Graceful = cmp.Or(change.AsOf, now), change.Graceful
-	if was != change.State || life.Changed.IsZero() || life.Latch != tx.Life.Latch {
-		life.Changed, life.Why = now, change.Why
+	if was != change.State || life.To != change.State {
+		life.To, life.Changed, life.Why, life.Kept = change.State, now, change.Why, ""
 	}
 	life.Wake = change.State == v1.Running && (life.Wake || was != v1.Running)
 	tx.SetLife(life)

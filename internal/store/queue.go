@@ -19,6 +19,7 @@ const MaxPromptSize = 16 << 20
 var (
 	ErrQueueFull = errors.New("the queue is full")
 	ErrTooLarge  = errors.New("the prompt is too large")
+	ErrDamaged   = errors.New("the ledger is damaged")
 	ErrNoPrompt  = errors.New("there is no such prompt")
 	ErrInFlight  = errors.New("the prompt is being delivered")
 )

@@ -180,7 +180,7 @@ func (c *session) storedText(id v1.PromptID, at span) (string, error) {
 			return text, nil
 		}
 	}
-	return "", fmt.Errorf("%s is damaged at byte %d: the text of prompt %s is not there", c.journal.path, at.offset, id)
+	return "", fmt.Errorf("%w: %s has no text for prompt %s at byte %d", ErrDamaged, c.journal.path, id, at.offset)
 }
 
 func textIn(ops []op, id v1.PromptID) (text string, ok bool) {

@@ -77,8 +77,12 @@ const inlineLimit = 8 << 10
 
 // Paste types text, which must already be free of control characters, as one bracketed paste and one
 // Enter. The buffer frames itself, because send-keys and paste-buffer -p both fail in copy mode.
-// It returns ErrSkipped if the pane is dead, carries the token, or has moved its cursor since it was seen.
+// It returns ErrSkipped if the pane is dead or carries the token, or has moved its cursor or taken
+// another paste since it was seen.
 func (c *Client) Paste(ctx context.Context, pane Pane, seen Screen, token, text string) error {
+	if seen.Token == token {
+		return ErrSkipped
+	}
 	version, err := c.serverVersion(ctx)
 	if err != nil {
 		return err
@@ -98,9 +102,9 @@ func (c *Client) Paste(ctx context.Context, pane Pane, seen Screen, token, text 
 	t := pane.ID.target()
 	// tmux before 3.4 crashes on a paste into a dead pane, so the test and the paste are one command,
 	// and come after the load, during which the server does other work.
-	ready := fmt.Sprintf("#{&&:%s,#{!=:#{%s},%s}}", equal(
-		"#{"+optLaunch+"}/#{pane_dead}#{pane_input_off}/#{cursor_x}/#{cursor_y}",
-		fmt.Sprintf("%s/00/%d/%d", pane.Launch, seen.CursorX, seen.CursorY)), optLast, token)
+	ready := equal(
+		"#{"+optLaunch+"}/#{pane_dead}#{pane_input_off}/#{cursor_x}/#{cursor_y}/#{"+optLast+"}",
+		fmt.Sprintf("%s/00/%d/%d/%s", pane.Launch, seen.CursorX, seen.CursorY, seen.Token))
 	paste := when(pane.ID, ready,
 		"paste-buffer "+version.pasteFlags()+" -b "+buffer+" -t "+t, "set-option -p -t "+t+" "+optLast+" "+quote(token), say(done))
 	return c.do(ctx, always(load, paste, "delete-buffer -b "+buffer)).outcome("paste")
@@ -138,13 +142,22 @@ func (c *Client) AttachCommand(pane PaneID, readOnly bool) []string {
 
 // Terminal is one look at a pane: it reads the screen at most once.
 type Terminal struct {
-	client *Client
+	client Typist
 	pane   Pane
 	screen *Screen
 }
 
+// Typist is the part of a Client that a Terminal uses.
+type Typist interface {
+	Screen(ctx context.Context, pane Pane) (Screen, error)
+	Paste(ctx context.Context, pane Pane, seen Screen, token, text string) error
+}
+
+// NewTerminal starts a look at a pane.
+func NewTerminal(client Typist, pane Pane) *Terminal { return &Terminal{client: client, pane: pane} }
+
 // Terminal starts a look at a pane.
-func (c *Client) Terminal(pane Pane) *Terminal { return &Terminal{client: c, pane: pane} }
+func (c *Client) Terminal(pane Pane) *Terminal { return NewTerminal(c, pane) }
 
 // Screen reads the pane, or returns what it read before.
 func (t *Terminal) Screen(ctx context.Context) (Screen, error) {

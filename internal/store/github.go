@@ -28,9 +28,10 @@ type Pull struct {
 	Item   v1.WorkItem `json:"item"`
 	RepoID int64       `json:"repoID,omitempty"`
 	// Branch and Head, its latest commit, are empty until an event shows them.
-	Branch string `json:"branch,omitempty"`
-	Head   string `json:"head,omitempty"`
-	Ended  bool   `json:"ended,omitempty"`
+	Branch  string    `json:"branch,omitempty"`
+	Head    string    `json:"head,omitempty"`
+	Ended   bool      `json:"ended,omitempty"`
+	EndedAt time.Time `json:"endedAt,omitzero"`
 	// AsOf dates Head and Ended, so that a late event does not undo a newer one.
 	AsOf time.Time `json:"asOf,omitzero"`
 }

@@ -58,6 +58,8 @@ type Entry struct {
 	// Group lets later events find this entry and Amend it. NotBefore holds it, and the queue, meanwhile.
 	Group     string    `json:"group,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Parts say what a gathered text is made of.
+	Parts []Part `json:"parts,omitempty"`
 
 	// Attempt is the latest one. While Launch is set, it is in flight to that start of the agent.
 	Attempt harness.Attempt `json:"attempt,omitzero"`
@@ -69,6 +71,12 @@ type Entry struct {
 	Problem string `json:"problem,omitempty"`
 
 	text span
+}
+
+// Part is one event's share of a gathered text: its size in bytes, and what the parts are sorted by.
+type Part struct {
+	Order string `json:"order"`
+	Size  int    `json:"size"`
 }
 
 // InFlight reports whether an attempt is under way or awaits its receipt.

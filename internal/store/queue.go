@@ -32,6 +32,7 @@ type Prompt struct {
 	Keys      []Key
 	Group     string
 	NotBefore time.Time
+	Parts     []Part
 }
 
 // Enqueue adds a prompt at the back of the queue and marks its keys as seen, unless maxQueued are waiting.
@@ -61,7 +62,7 @@ func (tx *Tx) Interpose(p Prompt) Entry { return tx.add(p, atFront) }
 func (tx *Tx) add(p Prompt, where place) Entry {
 	entry := Entry{
 		ID: v1.PromptID(strings.ToLower(rand.Text()[:10])), Kind: p.Kind, Accepted: tx.store.now(), Summary: summarize(p.Text),
-		Origin: p.Origin, Keys: p.Keys, Group: p.Group, NotBefore: p.NotBefore,
+		Origin: p.Origin, Keys: p.Keys, Group: p.Group, NotBefore: p.NotBefore, Parts: p.Parts,
 	}
 	tx.do(op{Put: &entry, Place: where, Text: &p.Text})
 	tx.MarkSeen(p.Keys...)
@@ -102,7 +103,7 @@ func (tx *Tx) Amend(entry Entry, p Prompt) error {
 	if len(p.Text) > MaxPromptSize {
 		return ErrTooLarge
 	}
-	entry.Summary = summarize(p.Text)
+	entry.Summary, entry.Parts = summarize(p.Text), p.Parts
 	entry.Keys = slices.Concat(entry.Keys, p.Keys)
 	entry.Origin.Comments = slices.Concat(entry.Origin.Comments, p.Origin.Comments)
 	tx.do(op{Put: &entry, Text: &p.Text})

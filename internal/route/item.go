@@ -1,0 +1,81 @@
+package route
+
+import (
+	"errors"
+	"slices"
+
+	v1 "the-loop/api/v1"
+	"the-loop/internal/store"
+)
+
+// routeItem handles an event about an issue or a pull request.
+func (d *decision) routeItem() error {
+	a, err := d.findAudience()
+	if err != nil {
+		return err
+	}
+	if d.Item.IsPull && len(a.own) == 0 {
+		d.recallHead()
+	}
+	addressees := d.addressees(a)
+	var errs []error
+	for _, r := range slices.Concat(a.own, a.bound) {
+		addressed := slices.ContainsFunc(addressees, func(other store.Record) bool { return other.Name == r.Name })
+		errs = append(errs, d.update(r.Name, func(tx *store.Tx) (Result, error) { return d.apply(tx, addressed) }))
+	}
+	if len(addressees) == 0 || d.Kind == Closed && len(a.own) == 0 {
+		errs = append(errs, d.routeWithoutSession(len(a.bound) > 0))
+	}
+	return errors.Join(errs...)
+}
+
+// apply is an existing session's part of an event.
+func (d *decision) apply(tx *store.Tx, addressed bool) (Result, error) {
+	if d.isRepeat(tx) {
+		return duplicate, nil
+	}
+	verdict := d.track(tx)
+	if !addressed {
+		return verdict, nil
+	}
+	// The state changes first if it lets the text through, and last if it parks the text.
+	steps := []func(*store.Tx) (Result, error){d.changeState, d.approve, d.say}
+	if d.act() == stop {
+		slices.Reverse(steps)
+	}
+	for _, step := range steps {
+		result, err := step(tx)
+		if err != nil {
+			return Result{}, err
+		}
+		verdict = verdict.or(result)
+	}
+	if !d.isSpeech() || verdict.Reason != v1.ReasonSessionClosed {
+		d.markSeen(tx)
+	}
+	return verdict, nil
+}
+
+// track stores what the event shows of where the item is and, for a pull request, of its head.
+func (d *decision) track(tx *store.Tx) Result {
+	own := owns(tx.Record, d.place())
+	if own {
+		d.alias(tx, d.place())
+	}
+	if own && d.Kind == Transferred && d.MovedTo.Repo.Name.Valid() && d.MovedTo.Number > 0 && d.alias(tx, d.MovedTo) {
+		d.note(tx, v1.EventUpdated, "the issue is now %s", d.MovedTo.WorkItem().Short())
+		return accepted
+	}
+	if d.Item.IsPull && d.trackPull(tx, own) {
+		return accepted
+	}
+	return noChange
+}
+
+func (d *decision) alias(tx *store.Tx, at Place) (added bool) {
+	github, added := withAlias(tx.GitHub, at)
+	if added {
+		tx.SetGitHub(github)
+	}
+	return added
+}

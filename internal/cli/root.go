@@ -61,12 +61,17 @@ func (a *app) rootCommand() *cobra.Command {
 	_ = root.MarkPersistentFlagDirname("home")
 
 	addSection(root, "Start here:",
+		a.initCommand(),
 		a.runCommand(),
 	)
 	addSection(root, "Sessions:",
 		a.sessionsCommand(),
+		a.queueCommand(),
+		a.eventsCommand(),
 	)
 	addSection(root, "Operate:",
+		a.statusCommand(),
+		a.doctorCommand(),
 		a.webhookCommand(),
 		a.pollCommand(),
 	)
@@ -83,7 +88,20 @@ func (a *app) sessionsCommand() *cobra.Command {
   the-loop sessions describe 15`)
 	sessions.Aliases = []string{"session"}
 	sessions.Long = sessions.Short + ".\n\n" + sessionForms
-	addSection(sessions, "Watch and steer:")
-	addSection(sessions, "Change:")
+	addSection(sessions, "Watch and steer:",
+		a.listCommand(),
+		a.describeCommand(),
+		a.attachCommand(),
+		a.sendCommand(),
+		a.logsCommand(),
+		a.waitCommand(),
+	)
+	addSection(sessions, "Change:",
+		a.closeCommand(),
+		a.suspendCommand(),
+		a.resumeCommand(),
+		a.restartCommand(),
+		a.deleteCommand(),
+	)
 	return sessions
 }

@@ -25,12 +25,7 @@ type target struct {
 // onSession makes cmd take exactly one SESSION, or --work-item, and call run with it.
 func (a *app) onSession(cmd *cobra.Command, run func(*cobra.Command, target) error) *cobra.Command {
 	a.onSessionAndArgs(cmd, run)
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if refs := sessionArgs(cmd, args); len(refs) > 1 {
-			return fmt.Errorf("%s takes one session, but was also given %q", cmd.CommandPath(), refs[1])
-		}
-		return needSession(cmd, args)
-	}
+	cmd.Args = cobra.MatchAll(needSession, atMostOneSession)
 	return cmd
 }
 
@@ -73,6 +68,13 @@ func sessionArgs(cmd *cobra.Command, args []string) []string {
 	return args
 }
 
+func atMostOneSession(cmd *cobra.Command, args []string) error {
+	if refs := sessionArgs(cmd, args); len(refs) > 1 {
+		return fmt.Errorf("%s takes one session, but was also given %q", cmd.CommandPath(), refs[1])
+	}
+	return nil
+}
+
 func needSession(cmd *cobra.Command, args []string) error {
 	if len(sessionArgs(cmd, args)) == 0 {
 		return errors.New("name a session, such as octo/repo#15\n  live sessions:       the-loop sessions list")
@@ -104,4 +106,42 @@ func (a *app) completeSessions(_ *cobra.Command, args []string, prefix string) (
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// resolver finds the session that a person means.
+type resolver func(st *store.Store, ref string) (v1.Name, error)
+
+// resolveAll fails if any reference does, so that a command does all that it was asked or nothing.
+func resolveAll(st *store.Store, refs []string, find resolver) (names []v1.Name, err error) {
+	for _, ref := range refs {
+		name, err := find(st, ref)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// orLeftover resolves a session that has a spec, or else one of which something is left.
+func orLeftover(isLeft func(*store.Store, v1.Name) bool) resolver {
+	return func(st *store.Store, ref string) (v1.Name, error) {
+		name, err := resolve(st, ref)
+		if !errors.Is(err, store.ErrNotFound) {
+			return name, err
+		}
+		guesses := []v1.Name{v1.Name(ref)}
+		if item, err := v1.ParseWorkItem(ref); err == nil {
+			guesses = []v1.Name{item.HashedName(), item.Name()}
+		}
+		for _, guess := range guesses {
+			// A name that has a spec belongs to another work item, or resolve would have found it.
+			if record, err := st.Get(guess); err == nil && !record.Exists() && isLeft(st, guess) {
+				return guess, nil
+			}
+		}
+		return "", err
+	}
 }

@@ -94,12 +94,12 @@ func fence(text string) string {
 
 // code sets text apart within a line.
 func code(text string) string {
-	text = inert(strings.Join(strings.Fields(text), " "))
+	text = strings.Join(strings.Fields(text), " ")
 	edge := strings.Repeat("`", longestBackticks(text)+1)
 	if len(edge) > 1 {
 		text = " " + text + " "
 	}
-	return edge + text + edge
+	return edge + inert(text) + edge
 }
 
 func longestBackticks(text string) (longest int) {

@@ -79,6 +79,7 @@ func All() []Check {
 		checkHome,
 		checkConfig,
 		whenSetUp(checkRouting),
+		checkTemplates,
 		whenSetUp(checkSecret),
 		checkDaemon(Warn),
 		whenSetUp(checkPorts),

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -34,6 +35,9 @@ func (d *decision) apply(tx *store.Tx, addressed bool) (Result, error) {
 	if d.isRepeat(tx) {
 		return duplicate, nil
 	}
+	if err := d.followMove(tx); err != nil {
+		return Result{}, err
+	}
 	verdict := d.track(tx)
 	if !addressed {
 		return verdict, nil
@@ -54,6 +58,24 @@ func (d *decision) apply(tx *store.Tx, addressed bool) (Result, error) {
 		d.markSeen(tx)
 	}
 	return verdict, nil
+}
+
+// followMove gives a spec of ours its item's new name once the config lists only that, because no
+// agent is started for a repository that is not listed.
+func (d *decision) followMove(tx *store.Tx) error {
+	old := tx.Spec.Spec.WorkItem
+	if !d.served || !tx.Life.Managed || tx.Spec.Problem != "" || d.lists(old) || !owns(tx.Record, d.place()) {
+		return nil
+	}
+	data, err := tx.ReadSpec()
+	if err != nil || old.IsZero() || !bytes.Contains(data, []byte(old.String())) {
+		return err
+	}
+	github := tx.GitHub
+	github.Checkout.Branch = branchOf(tx.Record)
+	tx.SetGitHub(github)
+	d.note(tx, v1.EventUpdated, "the work item is now %s", d.item().Short())
+	return tx.WriteSpec(bytes.ReplaceAll(data, []byte(old.String()), []byte(d.item().String())))
 }
 
 // track stores what the event shows of where the item is and, for a pull request, of its head.

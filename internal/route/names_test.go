@@ -89,6 +89,16 @@ func TestARenamedRepositoryKeepsItsSessions(t *testing.T) {
 	w.wantSessions(issueName)
 }
 
+func TestASpecFollowsARenameOnceTheConfigDoes(t *testing.T) {
+	w := parallelWorld(t).started()
+	w.cfg.Repositories = []config.Repository{{Name: "cats/renamed"}}
+	w.send(in(Repo{"cats/renamed", repo.ID}, comment(2, issue(), "hello")))
+	w.wantTurns(issueName, "hello")
+	if got := w.record(issueName).Spec.Spec.WorkItem.Short(); got != "cats/renamed#15" {
+		t.Errorf("the work item is %s", got)
+	}
+}
+
 func TestATransferredIssueKeepsItsSession(t *testing.T) {
 	w := parallelWorld(t).started()
 	w.cfg.Repositories = []config.Repository{{Name: "octo/*"}}

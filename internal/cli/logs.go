@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
 
 	v1 "the-loop/api/v1"
@@ -74,7 +73,7 @@ func screenText(ctx context.Context, client *tmux.Client, t target) (text string
 }
 
 func (a *app) followScreen(ctx context.Context, client *tmux.Client, t target, shown string) error {
-	screen := settling{shown: shown, last: shown}
+	screen := settledAt(shown)
 	for a.out.Err() == nil {
 		v, err := look(t.store, t.name)
 		if errors.Is(err, store.ErrNotFound) {
@@ -99,28 +98,54 @@ func (a *app) followScreen(ctx context.Context, client *tmux.Client, t target, s
 }
 
 // settling turns pictures of a screen, which an agent redraws in place, into a stream of lines.
-type settling struct{ shown, last string }
+type settling struct{ shown, last []string }
+
+func settledAt(picture string) *settling { return &settling{linesOf(picture), linesOf(picture)} }
 
 // next returns the lines not yet shown that are in both this picture and the last. A spinner never is.
 func (s *settling) next(picture string) string {
-	changes := udiff.Lines(s.last, picture)
-	for i := range changes {
-		changes[i].New = ""
-	}
-	settled, _ := udiff.Apply(s.last, changes) // The edits were made for this text, so they fit.
-	var added strings.Builder
-	for _, change := range udiff.Lines(s.shown, settled) {
-		added.WriteString(change.New)
-	}
-	s.shown, s.last = settled, picture
-	return added.String()
+	lines := linesOf(picture)
+	settled, _ := compareScreens(s.last, lines)
+	_, added := compareScreens(s.shown, settled)
+	s.shown, s.last = settled, lines
+	return strings.Join(added, "")
 }
+
+// compareScreens splits the lines of a screen into those that an earlier one had and the rest. The top
+// may have scrolled away and the bottom been redrawn. A general diff gives up on a large scroll.
+func compareScreens(before, after []string) (kept, added []string) {
+	scrolled, same := 0, 0
+	for skip := 0; len(before)-skip > same; skip++ {
+		n := 0
+		for n < len(after) && skip+n < len(before) && before[skip+n] == after[n] {
+			n++
+		}
+		if n > same {
+			scrolled, same = skip, n
+		}
+	}
+	redrawn := map[string]int{}
+	for _, line := range before[scrolled+same:] {
+		redrawn[line]++
+	}
+	kept = slices.Clone(after[:same])
+	for _, line := range after[same:] {
+		if redrawn[line]--; redrawn[line] >= 0 {
+			kept = append(kept, line)
+		} else {
+			added = append(added, line)
+		}
+	}
+	return kept, added
+}
+
+func linesOf(text string) []string { return slices.Collect(strings.Lines(text)) }
 
 // lastLines returns the last n lines, or all of them if n is negative.
 func lastLines(text string, n int) string {
 	if n < 0 {
 		return text
 	}
-	lines := slices.Collect(strings.Lines(text))
+	lines := linesOf(text)
 	return strings.Join(lines[max(len(lines)-n, 0):], "")
 }

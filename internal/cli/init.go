@@ -26,6 +26,7 @@ import (
 type setup struct {
 	*app
 	repos, users []string
+	systemd      bool
 	dir          home.Dir
 }
 
@@ -37,11 +38,13 @@ func (a *app) initCommand() *cobra.Command {
 		Long: `Check that tmux and git are there, and ttyd if the web is enabled, and create what is missing in the home.
 It is safe to repeat: config.yaml and the secret are never overwritten. Without a terminal it asks nothing.`,
 		Example: `  the-loop init
-  the-loop init --repo octo/repo --user octocat`,
+  the-loop init --repo octo/repo --user octocat
+  the-loop init --systemd`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) },
 	}
 	cmd.Flags().StringSliceVar(&s.repos, "repo", nil, "a repository to serve, as `owner/name` or owner/*; may be repeated")
 	cmd.Flags().StringSliceVar(&s.users, "user", nil, "a GitHub `login` that may start and steer agents; may be repeated")
+	cmd.Flags().BoolVar(&s.systemd, "systemd", false, "also write a systemd user unit, with your PATH and a file for keys")
 	return noArgs(cmd)
 }
 
@@ -69,6 +72,11 @@ func (s *setup) run(ctx context.Context) (err error) {
 	}
 	if cfg, _, err = config.Load(s.dir.Config()); err != nil {
 		return err
+	}
+	if s.systemd {
+		if err := s.installUnit(); err != nil {
+			return err
+		}
 	}
 	s.mentionUnlisted(cfg)
 	s.printNextSteps(cfg)
@@ -187,10 +195,13 @@ func (s *setup) printNextSteps(cfg *config.Config) {
 	if len(cfg.Repositories) == 0 || len(cfg.Routing.AuthorizedUsers) == 0 {
 		steps = append(steps, "Name your repositories and authorizedUsers in "+s.dir.Config())
 	}
-	steps = append(steps, "Check the set-up:  "+program+" doctor",
-		fmt.Sprintf("Start the daemon, in one of two ways:\n     with a GitHub token and no public address:  %s poll start\n"+
-			"     with a webhook:                             %[1]s run\n       and have GitHub reach http://%s%s,\n       signing with %s",
-			program, cfg.Webhook.Listen, cfg.Webhook.Path, secret),
+	start := fmt.Sprintf("Start the daemon, in one of two ways:\n     with a GitHub token and no public address:  %s poll start\n"+
+		"     with a webhook:                             %[1]s run\n       and have GitHub reach http://%s%s,\n       signing with %s",
+		program, cfg.Webhook.Listen, cfg.Webhook.Path, secret)
+	if s.systemd {
+		start = s.serviceStep(cfg, secret)
+	}
+	steps = append(steps, "Check the set-up:  "+program+" doctor", start,
 		fmt.Sprintf("Add the label %q to an issue, and see its agent:  %s sessions list", cfg.Routing.AutoExecuteLabel, program))
 	s.heading("Next")
 	for i, step := range steps {

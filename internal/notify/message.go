@@ -8,6 +8,7 @@ import (
 
 	v1 "the-loop/api/v1"
 	"the-loop/config"
+	"the-loop/internal/console"
 	"the-loop/internal/home"
 )
 
@@ -67,7 +68,7 @@ func invocation(dir home.Dir) string {
 	if usual, _ := home.Find("~/.the-loop"); dir == usual {
 		return "the-loop"
 	}
-	return "the-loop --home '" + strings.ReplaceAll(string(dir), "'", `'\''`) + "'"
+	return console.Command("the-loop", "--home", string(dir))
 }
 
 // oneLine bounds a reason, which may quote the screen, and keeps it from posing as a line of ours.

@@ -11,13 +11,12 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"the-loop/config"
+	"the-loop/internal/harness"
 	"the-loop/internal/home"
 )
 
@@ -101,7 +100,10 @@ func run(ctx context.Context, command []string, m Message, body []byte) error {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, program, command[1:]...)
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, home.EnvSecret+"=") }),
+	for key, value := range harness.Environ(os.Environ()) { // As for an agent: no webhook secret, and nothing of systemd's.
+		cmd.Env = append(cmd.Env, key+"="+value)
+	}
+	cmd.Env = append(cmd.Env,
 		"THE_LOOP_NOTIFY_KIND="+string(m.Kind), "THE_LOOP_NOTIFY_SESSION="+string(m.Session),
 		"THE_LOOP_NOTIFY_TITLE="+m.Title, "THE_LOOP_NOTIFY_MESSAGE="+m.Message)
 	var stderr head

@@ -84,8 +84,8 @@ func rows() []row {
 		{"Ingress", []panel{
 			stack("Webhook requests", "In the 5 minutes before each point.", count, 8, recent("theloop_webhook_requests_total", "outcome")),
 			graph("Time to answer", "For signed requests, with the write to disk.", seconds, 8, quantiles("theloop_webhook_duration_seconds")...),
-			graph("GitHub quota", "Both are zero until GitHub has been asked for something.", count, 8,
-				query{`min(theloop_github_quota_remaining{*})`, "remaining"}, query{`max(theloop_github_quota_limit{*})`, "limit"}),
+			graph("GitHub quota", "Requests that are left this hour. It is not known without a token.", count, 8,
+				query{`min by (instance) (theloop_github_quota_remaining{*} and theloop_github_quota_known{*} == 1)`, "{{instance}}"}),
 		}},
 		{"Tokens", []panel{
 			stack("Tokens by kind", "As the agents' transcripts say.", perSecond, 12,

@@ -28,14 +28,14 @@ func (m Metrics) Webhooks() webhook.Observer {
 	}
 }
 
-// WatchQuota shows what GitHub last said of the token's quota. Both figures are zero until it has.
-func (m Metrics) WatchQuota(quota func() (remaining, limit int)) {
-	m.gauge("theloop_github_quota_remaining", "Requests that are left of GitHub's hourly quota.", nil, func() float64 {
+// WatchQuota shows what GitHub last said of the token's quota.
+func (m Metrics) WatchQuota(quota func() (remaining int, known bool)) {
+	m.gauge("theloop_github_quota_remaining", "Requests that are left of GitHub's hourly quota; 0 while that is not known.", nil, func() float64 {
 		remaining, _ := quota()
-		return float64(remaining)
+		return float64(max(0, remaining))
 	})
-	m.gauge("theloop_github_quota_limit", "GitHub's hourly quota; 0 until GitHub has been asked for something.", nil, func() float64 {
-		_, limit := quota()
-		return float64(limit)
+	m.gauge("theloop_github_quota_known", "1 once GitHub has said what is left of the quota.", nil, func() float64 {
+		_, known := quota()
+		return oneIf(known)
 	})
 }

@@ -94,8 +94,10 @@ func TestABrokenTemplateGivesWayAndIsReportedOnce(t *testing.T) {
 		writeTemplate(t, dir, "comment.tmpl", text)
 		var reports []error
 		r := NewRenderer(dir, func(err error) { reports = append(reports, err) })
-		if render(t, r, m) != want || render(t, r, m) != want {
-			t.Errorf("%s: the built-in template did not stand in", cause)
+		for range 2 {
+			if render(t, r, m) != want {
+				t.Errorf("%s: the built-in template did not stand in", cause)
+			}
 		}
 		if len(reports) != 1 || !strings.Contains(reports[0].Error(), cause) || !strings.Contains(reports[0].Error(), "comment.tmpl") {
 			t.Errorf("%s: reported %v", cause, reports)

@@ -71,7 +71,12 @@ func (d *decision) why() string {
 
 // older reports whether one time is certainly before another. GitHub's times are whole seconds,
 // so within one second the order of arrival decides.
-func older(a, b time.Time) bool { return a.Before(b.Truncate(time.Second)) }
+func older(a, b time.Time) bool {
+	if a.Nanosecond() == 0 {
+		b = b.Truncate(time.Second)
+	}
+	return a.Before(b)
+}
 
 // outrun reports whether the item is known to have been closed since the event.
 func (d *decision) outrun() bool { return d.Item.Closed && older(d.At, d.Item.ClosedAt) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -101,5 +102,15 @@ func (w Web) SessionURL(name v1.Name) string {
 	if !w.Enabled {
 		return ""
 	}
-	return strings.TrimSuffix(cmp.Or(w.URL, "http://"+w.Listen), "/") + "/sessions/" + string(name)
+	return w.PageURL() + "/sessions/" + string(name)
+}
+
+// PageURL returns the address of the list of sessions, with no trailing slash.
+func (w Web) PageURL() string {
+	address := w.Listen
+	// An address that means every interface is not one that a browser can go to.
+	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		address = net.JoinHostPort("localhost", port)
+	}
+	return strings.TrimSuffix(cmp.Or(w.URL, "http://"+address), "/")
 }

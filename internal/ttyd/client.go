@@ -10,7 +10,6 @@ import (
 	"github.com/coder/websocket"
 
 	v1 "the-loop/api/v1"
-	"the-loop/internal/home"
 )
 
 // Subprotocol is the name of ttyd's websocket protocol.
@@ -29,25 +28,22 @@ const (
 // Title starts the message to the browser that gives ttyd's command line and the host's name.
 const Title = '1'
 
-// Client talks to a home's ttyd. It builds each request from nothing, so no part of a browser's reaches ttyd.
-type Client struct{ http *http.Client }
-
-// NewClient returns a client, whether or not a ttyd runs.
-func NewClient(dir home.Dir) *Client {
-	return &Client{&http.Client{Transport: &http.Transport{
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, dir) },
+// client reaches ttyd. Each request to it is built from nothing, so no part of a browser's gets there.
+func (s Service) client() *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return s.dial(ctx) },
 		DisableKeepAlives: true,
-	}}}
+	}}
 }
 
 // Page returns ttyd's terminal emulator: one HTML document, the same for every session.
-func (c *Client) Page(ctx context.Context) ([]byte, error) {
+func (s Service) Page(ctx context.Context) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://ttyd/", http.NoBody)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set(sessionHeader, "page")
-	response, err := c.http.Do(request)
+	response, err := s.client().Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +55,9 @@ func (c *Client) Page(ctx context.Context) ([]byte, error) {
 }
 
 // Dial opens the websocket of a session's terminal.
-func (c *Client) Dial(ctx context.Context, name v1.Name) (*websocket.Conn, error) {
+func (s Service) Dial(ctx context.Context, name v1.Name) (*websocket.Conn, error) {
 	conn, _, err := websocket.Dial(ctx, "ws://ttyd/ws", &websocket.DialOptions{ //nolint:bodyclose // The connection owns the body.
-		HTTPClient:   c.http,
+		HTTPClient:   s.client(),
 		HTTPHeader:   http.Header{sessionHeader: {string(handleOf(name))}},
 		Subprotocols: []string{Subprotocol},
 	})

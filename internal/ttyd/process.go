@@ -1,3 +1,5 @@
+// Package ttyd is the only code that runs ttyd, which carries a terminal to the browser. One ttyd
+// serves every session of a home. It listens on a private socket and outlives the daemon.
 package ttyd
 
 import (
@@ -31,9 +33,11 @@ const (
 // inherited is all that ttyd gets of the daemon's environment, which holds secrets.
 var inherited = []string{"HOME", "PATH", "LANG", "TERMINFO", "TERMINFO_DIRS", "LD_LIBRARY_PATH"}
 
-// Settings is everything that a ttyd is started with.
+// Service is a home's one ttyd, whether or not that runs. It keeps nothing in memory.
+type Service struct{ Home home.Dir }
+
+// Settings is what a ttyd is started with.
 type Settings struct {
-	Home home.Dir
 	// Attach is the command that ttyd runs for each viewer. It must call Attach.
 	Attach   []string
 	ReadOnly bool
@@ -43,13 +47,13 @@ type Settings struct {
 type Fingerprint string
 
 // Fingerprint tells whether a running ttyd was started as these settings would start it.
-func (s Settings) Fingerprint() Fingerprint {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", s.args(), s.env()))
+func (s Service) Fingerprint(with Settings) Fingerprint {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", s.args(with), s.env(with)))
 	return Fingerprint(fmt.Sprintf("%x", sum[:8]))
 }
 
 // args never has --url-arg, with which a URL could run tmux commands even on a read-only ttyd.
-func (s Settings) args() []string {
+func (s Service) args(with Settings) []string {
 	args := []string{
 		"--interface", s.Home.TtydSocket(),
 		"--auth-header", sessionHeader,
@@ -61,15 +65,15 @@ func (s Settings) args() []string {
 		// The page reconnects, since it knows whether there is an agent to connect to.
 		"--client-option", "disableReconnect=true",
 	}
-	if !s.ReadOnly {
+	if !with.ReadOnly {
 		args = append(args, "--writable")
 	}
-	return append(args, s.Attach...)
+	return append(args, with.Attach...)
 }
 
-func (s Settings) env() []string {
-	env := []string{mark(s.Home), home.EnvHome + "=" + string(s.Home)}
-	if s.ReadOnly {
+func (s Service) env(with Settings) []string {
+	env := []string{s.mark(), home.EnvHome + "=" + string(s.Home)}
+	if with.ReadOnly {
 		env = append(env, envReadOnly+"=1")
 	}
 	for _, key := range inherited {
@@ -80,7 +84,7 @@ func (s Settings) env() []string {
 	return env
 }
 
-func mark(dir home.Dir) string { return envMark + "=" + string(dir) }
+func (s Service) mark() string { return envMark + "=" + string(s.Home) }
 
 // Instance is a ttyd that was started. Its record is what lets the next daemon adopt it.
 type Instance struct {
@@ -88,11 +92,11 @@ type Instance struct {
 	Fingerprint Fingerprint `json:"fingerprint"`
 }
 
-func recordFile(dir home.Dir) string { return dir.State("ttyd.json") }
+func (s Service) recordFile() string { return s.Home.State("ttyd.json") }
 
 // Recorded returns the ttyd that was last started, which may have ended, or else the zero Instance.
-func Recorded(dir home.Dir) (Instance, error) {
-	data, err := os.ReadFile(recordFile(dir))
+func (s Service) Recorded() (Instance, error) {
+	data, err := os.ReadFile(s.recordFile())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Instance{}, err
 	}
@@ -103,13 +107,13 @@ func Recorded(dir home.Dir) (Instance, error) {
 	return instance, nil
 }
 
-func dial(ctx context.Context, dir home.Dir) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "unix", dir.TtydSocket())
+func (s Service) dial(ctx context.Context) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "unix", s.Home.TtydSocket())
 }
 
 // Listening reports whether anything accepts connections on the home's socket. An error means unknown.
-func Listening(ctx context.Context, dir home.Dir) (bool, error) {
-	conn, err := dial(ctx, dir)
+func (s Service) Listening(ctx context.Context) (bool, error) {
+	conn, err := s.dial(ctx)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		return false, nil
@@ -120,16 +124,9 @@ func Listening(ctx context.Context, dir home.Dir) (bool, error) {
 }
 
 // Start ends whatever ttyd the home has, starts a new one and returns once that listens.
-func Start(ctx context.Context, s Settings) (Instance, error) {
-	// Older releases pass over flags that they do not know, and would be writable.
-	switch version, err := Installed(ctx); {
-	case err != nil:
-		return Instance{}, fmt.Errorf("start ttyd: %w; `the-loop doctor` says how to install it", err)
-	case !version.AtLeast(Oldest):
-		return Instance{}, fmt.Errorf("ttyd %s is older than %s; `the-loop doctor` says how to upgrade it", version, Oldest)
-	}
+func (s Service) Start(ctx context.Context, with Settings) (Instance, error) {
 	// A second ttyd would take over the socket in silence.
-	if err := errors.Join(Stop(ctx, s.Home), s.Home.MakeSocketDir()); err != nil {
+	if err := errors.Join(s.Stop(ctx), s.Home.MakeSocketDir()); err != nil {
 		return Instance{}, err
 	}
 	log, err := os.OpenFile(s.Home.State("ttyd.log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -137,8 +134,8 @@ func Start(ctx context.Context, s Settings) (Instance, error) {
 		return Instance{}, err
 	}
 	defer log.Close()
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), "ttyd", s.args()...)
-	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = s.env(), "/", log, log
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), "ttyd", s.args(with)...)
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = s.env(with), "/", log, log
 	// A session of its own keeps the Ctrl-C that stops the daemon away from it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
@@ -146,15 +143,15 @@ func Start(ctx context.Context, s Settings) (Instance, error) {
 	}
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
-	if err := awaitSocket(ctx, s.Home, exited); err != nil {
+	if err := s.awaitSocket(ctx, exited); err != nil {
 		_ = cmd.Process.Kill() // It may have ended already.
 		said, _ := os.ReadFile(log.Name())
 		return Instance{}, fmt.Errorf("start ttyd: %w; it said %q", err, strings.TrimSpace(string(said)))
 	}
-	return record(s, cmd.Process.Pid)
+	return s.record(cmd.Process.Pid, with)
 }
 
-func awaitSocket(ctx context.Context, dir home.Dir, exited <-chan error) error {
+func (s Service) awaitSocket(ctx context.Context, exited <-chan error) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	tick := time.NewTicker(5 * time.Millisecond)
@@ -166,33 +163,33 @@ func awaitSocket(ctx context.Context, dir home.Dir, exited <-chan error) error {
 		case <-ctx.Done():
 			return fmt.Errorf("it did not open its socket: %w", ctx.Err())
 		case <-tick.C:
-			if listening, _ := Listening(ctx, dir); listening {
+			if listening, _ := s.Listening(ctx); listening {
 				return nil
 			}
 		}
 	}
 }
 
-func record(s Settings, pid int) (Instance, error) {
+func (s Service) record(pid int, with Settings) (Instance, error) {
 	info, err := proc.Lookup(pid)
 	if err != nil {
 		return Instance{}, fmt.Errorf("ttyd ended as it started: %w", err)
 	}
-	instance := Instance{Process: info.ID, Fingerprint: s.Fingerprint()}
+	instance := Instance{Process: info.ID, Fingerprint: s.Fingerprint(with)}
 	data, err := json.Marshal(instance)
 	if err != nil {
 		return Instance{}, err
 	}
-	return instance, renameio.WriteFile(recordFile(s.Home), data, 0o600)
+	return instance, renameio.WriteFile(s.recordFile(), data, 0o600)
 }
 
 // Stop ends every ttyd of a home, recorded or not, and its viewers. It is no error if there is none.
-func Stop(ctx context.Context, dir home.Dir) error {
-	instance, _ := Recorded(dir) // The mark finds it without the record.
-	if _, err := proc.End(ctx, instance.Process, mark(dir), stopGrace); err != nil {
+func (s Service) Stop(ctx context.Context) error {
+	instance, _ := s.Recorded() // The mark finds it without the record.
+	if _, err := proc.End(ctx, instance.Process, s.mark(), stopGrace); err != nil {
 		return fmt.Errorf("stop ttyd: %w", err)
 	}
-	for _, path := range []string{dir.TtydSocket(), recordFile(dir)} {
+	for _, path := range []string{s.Home.TtydSocket(), s.recordFile()} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

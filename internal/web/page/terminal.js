@@ -1,0 +1,85 @@
+// The live terminal: ttyd's emulator in a frame, connected for as long as it is wanted.
+import { retryDelay, sessionAPI } from "./api.js";
+import { $, element } from "./dom.js";
+
+// A terminal that lasts this long has worked, and its end is met with no delay.
+const steady = 5000;
+
+const keys = { escape: "\x1b", tab: "\t", interrupt: "\x03", up: "\x1b[A", down: "\x1b[B", enter: "\r" };
+
+export class Terminal {
+  #name; #changed; #frame; #link; #timer;
+  #wanted = false;
+  #failures = 0;
+  problem = "";
+
+  constructor(name, changed) {
+    this.#name = name;
+    this.#changed = changed;
+  }
+
+  get connected() {
+    return Boolean(this.#link);
+  }
+
+  want(wanted) {
+    if (wanted === this.#wanted) return;
+    this.#wanted = wanted;
+    this.#failures = 0;
+    this.#disconnect();
+    if (wanted) this.#connect();
+  }
+
+  focus() {
+    this.#link?.term.textarea.focus({ preventScroll: true });
+  }
+
+  press(key) {
+    this.#link?.socket.send(new TextEncoder().encode("0" + keys[key]));
+  }
+
+  #connect() {
+    const frame = (this.#frame = element("iframe", { title: `Terminal of ${this.#name}`, src: sessionAPI(this.#name, "terminal") }));
+    const on = (type, listener) => frame.addEventListener(type, (event) => frame === this.#frame && listener(event.detail));
+    on("load", () => {
+      const page = frame.contentDocument;
+      if (!page || !("emulator" in page.documentElement.dataset)) this.#retry(page?.body.textContent.trim());
+    });
+    on("terminal-open", (link) => this.#opened(link));
+    on("terminal-close", () => this.#retry());
+    on("terminal-leave", () => $("name").focus());
+    $("glass").append(frame);
+  }
+
+  #opened({ socket, term }) {
+    const { backgroundColor: background, color: foreground } = getComputedStyle($("glass"));
+    const { fontFamily, fontSize } = getComputedStyle($("screen"));
+    Object.assign(term.options, {
+      fontFamily, fontSize: parseFloat(fontSize), lineHeight: 1.1, scrollback: 0,
+      theme: { ...term.options.theme, background, foreground },
+      disableStdin: document.body.classList.contains("read-only"),
+    });
+    term.fit();
+    // ttyd takes the focus at every connection, which would send the rest of a half-written prompt to the agent.
+    term.focus = () => {};
+    this.#link = { socket, term, since: Date.now() };
+    this.#frame.classList.add("open");
+    this.problem = "";
+    this.#changed();
+  }
+
+  #retry(problem = "") {
+    if (Date.now() - this.#link?.since > steady) this.#failures = 0;
+    this.#disconnect();
+    this.problem = problem;
+    this.#timer = setTimeout(() => this.#connect(), retryDelay(this.#failures++));
+    this.#changed();
+  }
+
+  #disconnect() {
+    clearTimeout(this.#timer);
+    this.hadFocus ||= document.activeElement === this.#frame;
+    this.#frame?.remove();
+    this.#frame = this.#link = undefined;
+  }
+}

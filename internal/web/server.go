@@ -1,0 +1,149 @@
+// Package web serves the page that shows every session live, and carries each one's terminal to it.
+// It has no authentication, so its guards keep other sites from using a visitor's browser against it.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"the-loop/config"
+	"the-loop/internal/store"
+	"the-loop/internal/ttyd"
+)
+
+// listenRetry is the wait before another try at an address that a reload named and that was not free.
+const listenRetry = 2 * time.Second
+
+// Server is the page's listener. It follows the settings, and listens only while the web is enabled.
+type Server struct {
+	store  *store.Store
+	config func() *config.Config
+	log    logr.Logger
+	ttyd   ttyd.Service
+	hub    *hub
+	reload chan struct{}
+}
+
+// New returns a Server that does not listen yet. st must be the daemon's own store.
+func New(st *store.Store, cfg func() *config.Config, log logr.Logger) *Server {
+	return &Server{
+		store: st, config: cfg, log: log.WithName("web"), ttyd: ttyd.Service{Home: st.Home()},
+		hub: newHub(st), reload: make(chan struct{}, 1),
+	}
+}
+
+// Reload says that the settings may have changed.
+func (s *Server) Reload() { signal(s.reload) }
+
+// signal leaves a token in a channel of capacity one, unless one is waiting.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Run serves until ctx ends. It fails if it cannot listen at the start; after a reload it keeps trying.
+// A change of the web's settings ends every connection, so none lives on under rules that are gone.
+func (s *Server) Run(ctx context.Context) error {
+	var reported string
+	for first := true; ctx.Err() == nil; first = false {
+		web := s.config().Web
+		stop, err := s.listen(ctx, web)
+		switch {
+		case err == nil:
+			reported = ""
+			s.awaitChange(ctx, web, nil)
+			stop()
+			continue
+		case first:
+			return err
+		case err.Error() != reported:
+			reported = err.Error()
+			s.log.Error(err, "the page is not being served")
+		}
+		s.awaitChange(ctx, web, time.After(listenRetry))
+	}
+	return nil
+}
+
+func (s *Server) awaitChange(ctx context.Context, from config.Web, giveUp <-chan time.Time) {
+	for reflect.DeepEqual(from, s.config().Web) {
+		select {
+		case <-s.reload:
+		case <-giveUp:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Server) listen(ctx context.Context, web config.Web) (stop func(), err error) {
+	if !web.Enabled {
+		return func() {}, nil
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", web.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve the web page: %w; set web.listen in config.yaml to a free address", err)
+	}
+	s.log.Info("serving the page", "url", web.PageURL(), "readOnly", web.ReadOnly)
+	if address, ok := listener.Addr().(*net.TCPAddr); !ok || !address.IP.IsLoopback() {
+		s.log.Info(exposureWarning(web))
+	}
+	// Closing a server does not end its websockets, but the end of their context does.
+	ctx, cancel := context.WithCancel(ctx)
+	server := &http.Server{
+		Handler:           s.handler(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.log.Error(err, "the page is not being served")
+		}
+	})
+	return func() {
+		cancel()
+		_ = server.Close()
+		serving.Wait()
+	}, nil
+}
+
+func exposureWarning(web config.Web) string {
+	power := "type into every agent and run commands as this user"
+	if web.ReadOnly {
+		power = "read every session and its terminal"
+	}
+	return fmt.Sprintf("WARNING: web.listen is %s, which is not loopback, and the page has no authentication: "+
+		"anyone who can reach that address can %s", web.Listen, power)
+}
+
+// handler has every route. Nothing that a GET reaches changes anything, but for the terminal's websocket.
+func (s *Server) handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", servePage)
+	mux.HandleFunc("GET /sessions/{name}", servePage)
+	mux.HandleFunc("GET /assets/{file}", serveAsset)
+	mux.HandleFunc("GET /api/live", s.streamList)
+	mux.HandleFunc("GET /api/sessions/{name}/live", s.streamSession)
+	mux.Handle("GET /api/sessions/{name}/screen", s.forSession(s.serveScreen))
+	mux.Handle("GET /api/sessions/{name}/terminal", s.forSession(s.serveEmulator))
+	mux.Handle("GET /api/sessions/{name}/terminal/token", s.forSession(serveToken))
+	mux.Handle("GET /api/sessions/{name}/terminal/ws", s.forSession(s.relayTerminal))
+	for path, act := range s.actions() {
+		mux.Handle("POST /api/sessions/{name}/"+path, s.forSession(act))
+	}
+	return s.guard(mux)
+}

@@ -27,8 +27,8 @@ const resync = 10 * time.Second
 type Options struct {
 	Ttyd   ttyd.Service
 	Config func() *config.Config
-	// Attach is the command that calls ttyd.Attach.
-	Attach []string
+	// Binary is the path of the-loop itself.
+	Binary string
 	Now    func() time.Time
 	Log    logr.Logger
 }
@@ -64,7 +64,7 @@ func (c *Controller) Run(ctx context.Context) error {
 
 func (c *Controller) pass(ctx context.Context, _ key) (reconcile.Result, error) {
 	cfg, service := c.opts.Config(), c.opts.Ttyd
-	settings := ttyd.Settings{Attach: c.opts.Attach, ReadOnly: cfg.Web.ReadOnly}
+	settings := ttyd.Settings{Binary: c.opts.Binary, ReadOnly: cfg.Web.ReadOnly}
 	seen := hostprobe.ObserveTtyd(ctx, service)
 	next := plan(want{Enabled: cfg.Web.Enabled, Fingerprint: service.Fingerprint(settings)}, seen, c.opts.Now().Sub(c.started))
 	switch next.Action {

@@ -77,6 +77,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	root.AddCommand(
 		a.versionCommand(),
+		webAttachCommand(),
 	)
 	a.finish(root)
 	return root

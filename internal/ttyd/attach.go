@@ -13,6 +13,9 @@ import (
 	"the-loop/internal/tmux"
 )
 
+// AttachCommand is the hidden command of the-loop that calls Attach.
+const AttachCommand = "web-attach"
+
 const (
 	// sessionHeader carries a handle from our proxy to ttyd, which puts it in envHandle.
 	sessionHeader = "X-Loop-Session"

@@ -38,8 +38,8 @@ type Service struct{ Home home.Dir }
 
 // Settings is what a ttyd is started with.
 type Settings struct {
-	// Attach is the command that ttyd runs for each viewer. It must call Attach.
-	Attach   []string
+	// Binary is the-loop itself, whose AttachCommand ttyd runs for each viewer.
+	Binary   string
 	ReadOnly bool
 }
 
@@ -68,11 +68,11 @@ func (s Service) args(with Settings) []string {
 	if !with.ReadOnly {
 		args = append(args, "--writable")
 	}
-	return append(args, with.Attach...)
+	return append(args, with.Binary, AttachCommand)
 }
 
 func (s Service) env(with Settings) []string {
-	env := []string{s.mark(), home.EnvHome + "=" + string(s.Home)}
+	env := []string{s.mark()}
 	if with.ReadOnly {
 		env = append(env, envReadOnly+"=1")
 	}

@@ -66,6 +66,8 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	addSection(root, "Sessions:",
 		a.sessionsCommand(),
+		a.applyCommand(),
+		a.diffCommand(),
 		a.queueCommand(),
 		a.eventsCommand(),
 	)
@@ -102,7 +104,10 @@ func (a *app) sessionsCommand() *cobra.Command {
 		a.suspendCommand(),
 		a.resumeCommand(),
 		a.restartCommand(),
+		a.editCommand(),
 		a.deleteCommand(),
+		a.registerCommand(),
+		a.importCommand(),
 	)
 	return sessions
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,11 +16,18 @@ import (
 // Manifest is one of the specs in a file that is to be applied.
 type Manifest struct {
 	v1.Session
-	// Data is the file to keep in sessions/: the user's own text, unless that carried a status.
+	// Data is the file to keep in sessions/. It is the user's own text, unless Printed.
 	Data []byte
+	// Printed is true for a spec that sessions list printed, which has a status and no comments.
+	Printed bool
 	// File and Line say where it came from.
 	File string
 	Line int
+}
+
+// RefuseName returns a problem with the spec's name.
+func (m Manifest) RefuseName(format string, args ...any) error {
+	return schema.Problem{File: m.File, Line: m.Line, Path: namePath(), Message: fmt.Sprintf(format, args...)}
 }
 
 // DecodeAll reads every spec in a file: its documents, and the items of a list as sessions list prints it.
@@ -87,9 +95,10 @@ func manifestOf(cfg *config.Config, doc *schema.Document, name v1.Name, text []b
 	} else if err := session.Metadata.Name.Validate(); err != nil {
 		doc.Refuse(namePath(), "is missing, and the file's name cannot stand in: %v", err)
 	}
-	if _, _, hasStatus := doc.Find("status"); text == nil || hasStatus {
-		text, err = Encode(session)
+	_, _, hasStatus := doc.Find("status")
+	m := Manifest{Session: session, Data: text, Printed: text == nil || hasStatus, File: doc.File, Line: doc.Line(namePath()...)}
+	if m.Printed {
+		m.Data, err = Encode(session)
 	}
-	m := Manifest{Session: session, Data: text, File: doc.File, Line: doc.Line(namePath()...)}
-	return m, cmp.Or(doc.Err(), err, schema.CheckSize(doc.File, len(text)))
+	return m, cmp.Or(doc.Err(), err, schema.CheckSize(doc.File, len(m.Data)))
 }

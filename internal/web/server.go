@@ -96,8 +96,8 @@ func (s *Server) listen(ctx context.Context, web config.Web) (stop func(), err e
 		return nil, fmt.Errorf("cannot serve the web page: %w; set web.listen in config.yaml to a free address", err)
 	}
 	s.log.Info("serving the page", "url", web.PageURL(), "readOnly", web.ReadOnly)
-	if address, ok := listener.Addr().(*net.TCPAddr); !ok || !address.IP.IsLoopback() {
-		s.log.Info(exposureWarning(web))
+	if warning := exposureWarning(web, listener.Addr()); warning != "" {
+		s.log.Info(warning)
 	}
 	// Closing a server does not end its websockets, but the end of their context does.
 	ctx, cancel := context.WithCancel(ctx)
@@ -121,7 +121,11 @@ func (s *Server) listen(ctx context.Context, web config.Web) (stop func(), err e
 	}, nil
 }
 
-func exposureWarning(web config.Web) string {
+// exposureWarning goes by the address that was bound, since a name in web.listen may stand for any.
+func exposureWarning(web config.Web, bound net.Addr) string {
+	if address, ok := bound.(*net.TCPAddr); ok && address.IP.IsLoopback() {
+		return ""
+	}
 	power := "type into every agent and run commands as this user"
 	if web.ReadOnly {
 		power = "read every session and its terminal"

@@ -101,7 +101,10 @@ provide() {
         link golangci-lint "$tools/conda/golangci-lint-$lint_version/bin/golangci-lint" ||
         from_conda "golangci-lint=$lint_version" golangci-lint ;;
     chromium) have chromium || find_chromium || from_debian chromium ;;
-    prometheus | promtool) have "$1" || unpack_debian "$1" "$1" ;;
+    prometheus) have prometheus || unpack_debian prometheus prometheus ;;
+    promtool) # It has a package of its own only from Debian 13 on.
+      have promtool || link promtool "$tools/debian/prometheus/usr/bin/promtool" ||
+        unpack_debian promtool promtool || unpack_debian prometheus promtool ;;
     supervisord) have supervisord || from_debian supervisor || from_conda supervisor supervisord ;;
     systemd-analyze) [ "$(uname)" != Linux ] || have systemd-analyze || from_debian systemd ;;
     claude | codex | gemini) pinned_agents "$1" ;;
@@ -114,11 +117,11 @@ advice() {
   [ "$(uname)" = Darwin ] && system="brew install"
   case $1:$(uname) in
     chromium:Darwin) echo "brew install --cask google-chrome" ;;
-    promtool:Darwin) echo "brew install prometheus" ;;
     ttyd:Darwin) echo "brew install ttyd" ;;
     ttyd:*) echo "put ttyd $ttyd_version on PATH, or $conda" ;;
     golangci-lint:*) echo "put golangci-lint $lint_version on PATH, or $conda" ;;
     tmux-3.6a:*) echo "$conda" ;;
+    promtool:*) echo "$system prometheus" ;;
     supervisord:*) echo "$system supervisor" ;;
     systemd-analyze:*) echo "$system systemd" ;;
     claude:* | codex:* | gemini:*) echo "install Node.js 20 or later with npm, and run this again" ;;

@@ -39,6 +39,9 @@ var (
 
 // Client runs commands on a home's tmux server. Commands that wait at the same time share one call.
 type Client struct {
+	// Warn, if set before the first call, is told of each line of the home's tmux.conf that is skipped.
+	Warn func(note string)
+
 	home   home.Dir
 	binary string
 

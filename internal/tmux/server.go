@@ -67,6 +67,7 @@ func (c *Client) ensureServer() error {
 	if lookupErr != nil {
 		return fmt.Errorf("start the tmux server: %w", classify(complaints, err))
 	}
+	c.applyBindings()
 	data, err := json.Marshal(server.ID)
 	if err == nil {
 		err = renameio.WriteFile(c.serverFile(), data, 0o600)
@@ -96,9 +97,13 @@ func (c *Client) RestoreSocket() error {
 	return c.knownServer().Signal(syscall.SIGUSR1)
 }
 
-// Adopt applies our options to a server that an earlier daemon left.
+// Adopt applies our options, and the user's key bindings, to a server that an earlier daemon left.
 func (c *Client) Adopt(ctx context.Context) error {
-	return c.ifRunning(ctx, "set the server's options", options...)
+	if err := c.ifRunning(ctx, "set the server's options", options...); err != nil {
+		return err
+	}
+	c.applyBindings()
+	return nil
 }
 
 // Release lets the server end with its last session, so that a stopped daemon leaves nothing but agents.

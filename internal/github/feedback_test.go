@@ -1,0 +1,138 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
+
+	v1 "the-loop/api/v1"
+	"the-loop/internal/prompt"
+	"the-loop/test/mockgithub"
+)
+
+// answer runs a Feedback as the daemon would, until it is stopped.
+func (f *fixture) answer(settle time.Duration) (stop func()) {
+	unlock, err := f.store.LockDaemon(f.Context())
+	f.must(err)
+	feedback := NewFeedback(f.client, f.store, f.config, logr.Discard())
+	feedback.settle, feedback.spacing = settle, rate.NewLimiter(rate.Inf, 1)
+	ctx, cancel := context.WithCancel(f.Context())
+	var running sync.WaitGroup
+	running.Go(func() { _ = feedback.Run(ctx) })
+	stop = sync.OnceFunc(func() {
+		cancel()
+		running.Wait()
+		unlock()
+	})
+	f.Cleanup(stop)
+	return stop
+}
+
+func (f *fixture) setPhase(item *mockgithub.Item, phase v1.Phase) {
+	f.must(f.store.SetStatus(nameOf(item), v1.SessionStatus{Phase: phase, Reason: "the screen says hunter2", Workdir: string(f.home)}))
+}
+
+// awaitStatus returns our status comment once it holds a text, and checks that it is the only one.
+func (f *fixture) awaitStatus(item *mockgithub.Item, text string) mockgithub.Comment {
+	f.Helper()
+	var ours []mockgithub.Comment
+	f.eventually("a status comment that says "+text, func() bool {
+		ours = slices.DeleteFunc(item.Comments(), func(c mockgithub.Comment) bool { return c.Author != owner })
+		return slices.ContainsFunc(ours, func(c mockgithub.Comment) bool { return strings.Contains(c.Body, text) })
+	})
+	if len(ours) != 1 {
+		f.Fatalf("there are several status comments: %v", ours)
+	}
+	return ours[0]
+}
+
+func TestOneStatusCommentIsEditedInPlaceAndShowsNothingLocal(t *testing.T) {
+	f := newFixture(t)
+	f.cfg.Web.Enabled, f.cfg.Web.URL = true, "https://loop.example"
+	issue := f.started()
+	f.answer(300 * time.Millisecond)
+	for range 200 {
+		f.setPhase(issue, v1.PhaseBusy)
+		f.setPhase(issue, v1.PhaseIdle)
+	}
+	f.setPhase(issue, v1.PhaseNeedsInput)
+	comment := f.awaitStatus(issue, "**NeedsInput**")
+	for _, want := range []string{prompt.AgentMark, "the-loop sessions attach github-octo-repo-1", "https://loop.example/sessions/github-octo-repo-1"} {
+		if !strings.Contains(comment.Body, want) {
+			t.Errorf("the comment lacks %q:\n%s", want, comment.Body)
+		}
+	}
+	if strings.Contains(comment.Body, "hunter2") || strings.Contains(comment.Body, string(f.home)) || comment.Edits > 40 {
+		t.Errorf("after %d edits:\n%s", comment.Edits, comment.Body)
+	}
+	f.poll()
+	f.wantQueue(issue, "Fix it")
+
+	f.must(os.Remove(f.record(nameOf(issue)).Spec.Path))
+	f.record(nameOf(issue))
+	f.must(f.store.DropStatus(nameOf(issue)))
+	f.awaitStatus(issue, "no longer has a session")
+}
+
+func TestTheStatusCommentIsFoundAgainButAStrangersCopyIsNot(t *testing.T) {
+	f := newFixture(t)
+	issue := f.started()
+	issue.Comment(stranger, statusMarks+"a look-alike")
+	stop := f.answer(0)
+	f.setPhase(issue, v1.PhaseIdle)
+	first := f.awaitStatus(issue, "Idle")
+	stop()
+
+	f.must(os.RemoveAll(f.home.AgentDir(nameOf(issue))))
+	f.restart()
+	f.answer(0)
+	f.setPhase(issue, v1.PhaseBusy)
+	if again := f.awaitStatus(issue, "Busy"); again.ID != first.ID {
+		t.Errorf("comment %d became %d", first.ID, again.ID)
+	}
+	f.repo.DeleteComment(first.ID)
+	f.setPhase(issue, v1.PhaseClosed)
+	if f.awaitStatus(issue, "Closed"); issue.Comments()[0].Edits != 0 {
+		t.Error("the stranger's comment was edited")
+	}
+}
+
+func TestAForkThatWaitsForApprovalSaysSoOnTheTicket(t *testing.T) {
+	f := newFixture(t)
+	pull := f.repo.Pull(stranger, "", mockgithub.Head{Branch: "main", Commit: commit("f"), Fork: true}).Label(owner, label)
+	f.poll()
+	f.answer(0)
+	f.setPhase(pull, v1.PhasePending)
+	f.awaitStatus(pull, "the-loop start "+commit("f"))
+	if f.poll(); f.record(nameOf(pull)).GitHub.Checkout.Hold == "" {
+		t.Error("our own comment approved the fork")
+	}
+}
+
+func TestDeliveredCommentsGetAReactionEvenIfAnotherIsGone(t *testing.T) {
+	f := newFixture(t)
+	issue := f.started()
+	f.hub.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		gone := strings.Contains(r.URL.Path, "/comments/404/")
+		if gone {
+			mockgithub.Refuse(w, http.StatusNotFound, "Not Found")
+		}
+		return gone
+	})
+	f.answer(0)
+	origin := v1.Origin{Item: v1.WorkItem{Repository: "octo/repo", Number: 1}, Comments: []v1.CommentRef{{ID: 404}, {ID: 7}, {ID: 8, Inline: true}}}
+	f.store.Record(v1.Event{Type: v1.EventQueued, Origin: origin}, v1.Event{Type: v1.EventDelivered, Session: nameOf(issue), Origin: origin})
+	f.eventually("the reactions", func() bool { return len(f.repo.Reactions()) >= 2 })
+	if got := fmt.Sprint(f.repo.Reactions()); got != "[issues/7 eyes pulls/8 eyes]" {
+		t.Errorf("reactions = %s", got)
+	}
+}

@@ -34,7 +34,7 @@ func subjects() []subject {
 				"apiVersion":          oneOf(v1.APIVersion),
 				"kind":                oneOf(v1.Kind),
 				"metadata.labels":     keys(matching(`^\w[\w./-]*$`, "use letters, digits and . _ / -, like team")),
-				"metadata.generation": func(s *jsonschema.Schema) { s.ReadOnly = true },
+				"metadata.generation": func(s *jsonschema.Schema) { s.ReadOnly, s.Minimum = true, "" },
 				"spec.workdir":        matching(`^(/|~/|~$)`, "write a full path that starts with / or ~/, like ~/src/repo"),
 				"spec.prompt":         func(s *jsonschema.Schema) { s.ContentMediaType = "text/plain" },
 				"spec.env":            keys(variable),

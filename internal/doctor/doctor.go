@@ -85,6 +85,7 @@ func All() []Check {
 		whenSetUp(checkPorts),
 		whenSetUp(checkAgents),
 		whenSetUp(checkRepositories),
+		whenSetUp(checkGitHub),
 		checkSessions,
 	}
 }

@@ -19,8 +19,6 @@ type GitHub struct {
 	Aliases []Link `json:"aliases,omitempty"`
 	// Pulls are the bound pull requests, and the work item itself if it is one.
 	Pulls []Pull `json:"pulls,omitempty"`
-	// StatusComment is the id of the comment that shows the session's phase. The router leaves it alone.
-	StatusComment int64 `json:"statusComment,omitempty"`
 }
 
 // Pull is a pull request that is bound to a session.

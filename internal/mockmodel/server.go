@@ -34,6 +34,12 @@ type Turn struct {
 	ToolResult bool
 }
 
+// hear adds a piece of what the user's side said.
+func (t *Turn) hear(text string) {
+	t.Prompt += text + "\n"
+	t.Context += text + "\n"
+}
+
 // Reply is how the model answers a turn. The zero value says DefaultText.
 type Reply struct {
 	Text string
@@ -68,6 +74,8 @@ func Start() (*Server, error) {
 	mux := http.NewServeMux()
 	s := &Server{URL: "http://" + listener.Addr().String(), http: &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}}
 	s.serveAnthropic(mux)
+	s.serveOpenAI(mux)
+	s.serveGoogle(mux)
 	go func() { _ = s.http.Serve(listener) }() // It returns when Close is called.
 	return s, nil
 }

@@ -68,6 +68,11 @@ func escapeMentions(text string) string {
 // Send pastes a message into the screen that the caller has already seen and judged, and stamps the
 // pane with the token. Its errors are as Host.Deliver's.
 func Send(ctx context.Context, terminal harness.Terminal, token string, m harness.Message) error {
+	return SendText(ctx, terminal, token, Frame(m))
+}
+
+// SendText is Send for a message that is already framed.
+func SendText(ctx context.Context, terminal harness.Terminal, token, framed string) error {
 	if terminal == nil {
 		return fmt.Errorf("%w: %w", harness.ErrNotSent, tmux.ErrSkipped)
 	}
@@ -75,7 +80,7 @@ func Send(ctx context.Context, terminal harness.Terminal, token string, m harnes
 	if err != nil {
 		return fmt.Errorf("%w: %w", harness.ErrNotSent, err)
 	}
-	if err = terminal.Paste(ctx, seen, token, Frame(m)); errors.Is(err, tmux.ErrSkipped) {
+	if err = terminal.Paste(ctx, seen, token, framed); errors.Is(err, tmux.ErrSkipped) {
 		return fmt.Errorf("%w: %w", harness.ErrNotSent, err)
 	}
 	return err

@@ -80,6 +80,7 @@ func All() []Check {
 		checkConfig,
 		whenSetUp(checkRouting),
 		checkTemplates,
+		checkBindings,
 		whenSetUp(checkSecret),
 		checkDaemon(Warn),
 		whenSetUp(checkPorts),

@@ -22,6 +22,9 @@ type Document struct {
 	Warnings []string
 
 	problems []error
+	// budget is what is left of the bytes that the document may come to with its aliases written out.
+	// Its parts share it.
+	budget *int
 }
 
 // ParseOne parses a file that holds one document. For a file with none it returns nil.
@@ -49,7 +52,7 @@ func CheckSize(file string, size int) error {
 
 // Parse reads a document's syntax.
 func (s Source) Parse() (*Document, error) {
-	doc := &Document{Source: s, Root: &yaml.Node{}}
+	doc := &Document{Source: s, Root: &yaml.Node{}, budget: new(2 * max(MaxSize, len(s.Text)))}
 	parser := yaml.NewDecoder(bytes.NewReader(s.Text))
 	// The parser stops after one document, so it is run to the end to find anything that would be left out.
 	for {
@@ -69,13 +72,18 @@ func (s Source) Parse() (*Document, error) {
 }
 
 // Part returns a document for a node of this one, such as an item of a list.
-func (d *Document) Part(node *yaml.Node) *Document { return &Document{Source: d.Source, Root: node} }
+func (d *Document) Part(node *yaml.Node) *Document {
+	return &Document{Source: d.Source, Root: node, budget: d.budget}
+}
+
+// Exhausted reports whether aliases have made the document too large, so that no more of it can be read.
+func (d *Document) Exhausted() bool { return *d.budget < 0 }
 
 // Decode checks a document against a schema and sets the fields of into that the document gives.
 // It returns d.Err().
 func Decode[T any](d *Document, s *Schema, into *T) error {
 	if !d.Root.IsZero() {
-		w := walker{doc: d, top: s.rules(), budget: 2 * MaxSize}
+		w := walker{doc: d, top: s.rules()}
 		w.value(d.Root, w.top, reflect.ValueOf(into).Elem(), nil)
 	}
 	return d.Err()

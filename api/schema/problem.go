@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -69,12 +70,13 @@ func quote(text string) string { return strconv.Quote(clip(text)) }
 // Nearest returns the choice that text was probably meant to be, or "".
 func Nearest(text string, choices []string) (nearest string) {
 	text = fold(clip(text))
-	least := len(text)/3 + 1
+	farthest := utf8.RuneCountInString(text)/3 + 1
+	least := farthest
 	for _, choice := range choices {
 		folded := fold(choice)
 		distance := levenshtein.ComputeDistance(text, folded)
 		if min(len(text), len(folded)) >= 3 && (strings.Contains(folded, text) || strings.Contains(text, folded)) {
-			distance = min(distance, len(text)/3+1)
+			distance = min(distance, farthest)
 		}
 		if distance < least || distance == least && nearest == "" {
 			nearest, least = choice, distance

@@ -115,7 +115,8 @@ func (s Source) explain(err error) Problem {
 		if cause.line == nil {
 			return s.problem(line, nil, "not valid YAML: "+clip(message)+"; "+cause.advice)
 		}
-		if found := s.firstLine(line, cause.line); found > 0 {
+		// The parser may name the line after the fault, where it first could not go on.
+		if found := s.firstLine(line-1, cause.line); found > 0 {
 			return s.problem(found, nil, cause.advice)
 		}
 	}
@@ -132,7 +133,9 @@ var causes = []struct {
 	{"", func(line []byte) bool { return !utf8.Valid(line) }, "this line is not UTF-8; save the file in that encoding"},
 	{"tab", indentedWithTab, tabAdvice},
 	{"cannot start any token", indentedWithTab, tabAdvice},
-	{"", func(line []byte) bool { return bytes.HasPrefix(line, []byte("<<<<<<< ")) }, "this is a merge conflict; resolve it"},
+	{"", startsWith("<<<<<<< "), "this is a merge conflict; resolve it"},
+	{"", startsWith("```"), "this line is a Markdown fence; remove it, and the one at the end"},
+	{"", hasFalseSpace, "this line has a no-break space, as text copied from a web page may; type a plain space in its place"},
 	{"max depth", nil, "no setting is nested so deeply"},
 	{"mapping values are not allowed", nil, `check the indentation, and put quotes around a value that holds ": "`},
 	{"cannot start any token", nil, "put quotes around a value that starts with @, ` or %"},
@@ -145,6 +148,15 @@ var causes = []struct {
 }
 
 const tabAdvice = "this line is indented with a tab, which YAML forbids; use spaces"
+
+func startsWith(prefix string) func([]byte) bool {
+	return func(line []byte) bool { return bytes.HasPrefix(line, []byte(prefix)) }
+}
+
+// hasFalseSpace finds a no-break space where YAML needs a plain one.
+func hasFalseSpace(line []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(line, " -"), []byte("\u00a0")) || bytes.Contains(line, []byte(":\u00a0"))
+}
 
 func indentedWithTab(line []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t"))

@@ -17,12 +17,10 @@ const maxMerges = 16
 type walker struct {
 	doc *Document
 	top *rule
-	// budget is what is left of the bytes that the document may come to with its aliases written out.
-	budget int
 }
 
 func (w *walker) refuse(node *yaml.Node, path Path, format string, args ...any) {
-	if w.budget >= 0 {
+	if !w.doc.Exhausted() {
 		w.doc.add(w.doc.problem(node.Line, path, fmt.Sprintf(format, args...)))
 	}
 }
@@ -30,11 +28,11 @@ func (w *walker) refuse(node *yaml.Node, path Path, format string, args ...any) 
 // visit charges for a node, and reports whether the walk goes on.
 func (w *walker) visit(node *yaml.Node) bool {
 	cost := 1 + len(resolve(node).Value)
-	if cost > w.budget {
-		w.refuse(node, nil, "the document passes the limit of 1 MB once its aliases are written out")
+	if cost > *w.doc.budget {
+		w.refuse(node, nil, "the document is too large once its aliases are written out")
 	}
-	w.budget -= cost
-	return w.budget >= 0 && !w.doc.full()
+	*w.doc.budget -= cost
+	return !w.doc.Exhausted() && !w.doc.full()
 }
 
 func resolve(node *yaml.Node) *yaml.Node {
@@ -226,7 +224,7 @@ func (w *walker) merge(from *yaml.Node, path Path, depth int) (merged []entry) {
 			w.refuse(source, path, "<< merges keys and values, not %s", describe(resolve(source)))
 		case depth >= maxMerges:
 			w.refuse(source, path, "merges with << are nested more than %d deep", maxMerges)
-			w.budget = -1
+			*w.doc.budget = -1
 		default:
 			merged = append(merged, w.entries(resolve(source), path, depth+1)...)
 		}

@@ -24,7 +24,7 @@ func subjects() []subject {
 			"limits.maxQueued":          positive,
 			"harnesses":                 keys(word),
 			"harnesses.NAME.env":        keys(variable),
-			"critics[].name":            all(word, example("second")),
+			"critics[].name":            all(matching(`\S`, "give the critic a name, like second"), example("second")),
 		}},
 		{name: "session", title: "the-loop session", page: "docs/spec.md",
 			defaults: v1.Session{Spec: v1.SessionSpec{State: v1.Running, Start: v1.Immediately}}, rules: map[string]rule{

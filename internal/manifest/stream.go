@@ -55,7 +55,9 @@ func DecodeAll(cfg *config.Config, file string, data []byte, name v1.Name) ([]Ma
 			add(doc, name, source.Text)
 		default:
 			for _, item := range items.Content {
-				add(doc.Part(item), "", nil)
+				if add(doc.Part(item), "", nil); doc.Exhausted() {
+					break
+				}
 			}
 		}
 	}

@@ -51,3 +51,12 @@ func TestEveryDocumentsProblemIsReportedAtItsLineInTheFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAListCannotMultiplyAnItemByAliases(t *testing.T) {
+	t.Parallel()
+	item := "&a {apiVersion: the-loop/v1, kind: Session, spec: {workItem: a/b#1, prompt: " + strings.Repeat("x", 500_000) + "}}"
+	_, err := manifest.DecodeAll(config.Default(), "-", []byte("items: ["+item+strings.Repeat(", *a", 100_000)+"]"), "")
+	if err == nil || !strings.Contains(err.Error(), "once its aliases are written out") || strings.Contains(err.Error(), "\n") {
+		t.Fatalf("%.500v", err)
+	}
+}

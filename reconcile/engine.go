@@ -67,6 +67,7 @@ type Engine[K comparable] struct {
 	opts      Options[K]
 	queue     workqueue.TypedRateLimitingInterface[K]
 	observers []func(Pass)
+	again     chan struct{}
 
 	mu      sync.Mutex
 	running map[K]time.Time
@@ -87,13 +88,21 @@ func New[K comparable](name string, reconcile Func[K], opts Options[K]) *Engine[
 	opts.Log = opts.Log.WithName(name)
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[K](firstRetry, longestRetry)
 	return &Engine[K]{
-		name: name, reconcile: reconcile, opts: opts, running: map[K]time.Time{},
+		name: name, reconcile: reconcile, opts: opts, running: map[K]time.Time{}, again: make(chan struct{}, 1),
 		queue: workqueue.NewTypedRateLimitingQueue(backoff),
 	}
 }
 
 // Add asks for a pass over a key. It never blocks, and keys that already wait are merged.
 func (e *Engine[K]) Add(key K) { e.queue.Add(key) }
+
+// Resync asks for a pass over every key now. It never blocks.
+func (e *Engine[K]) Resync() {
+	select {
+	case e.again <- struct{}{}:
+	default:
+	}
+}
 
 // Name implements Monitor.
 func (e *Engine[K]) Name() string { return e.name }
@@ -138,16 +147,17 @@ func (e *Engine[K]) resync(ctx context.Context) {
 	for ctx.Err() == nil {
 		for _, key := range e.opts.Keys() {
 			for e.queue.Len() >= slice && ctx.Err() == nil {
-				wait(ctx, pause)
+				wait(ctx, pause, nil)
 			}
 			e.queue.Add(key)
 		}
-		wait(ctx, e.opts.Resync)
+		wait(ctx, e.opts.Resync, e.again)
 	}
 }
 
-func wait(ctx context.Context, d time.Duration) {
+func wait(ctx context.Context, d time.Duration, or <-chan struct{}) {
 	select {
+	case <-or:
 	case <-ctx.Done():
 	case <-time.After(d):
 	}

@@ -51,7 +51,6 @@ func (deliver) take(ctx context.Context, p *pass) error {
 	switch p.memory.skipped = errors.Is(err, tmux.ErrSkipped); {
 	case p.memory.skipped:
 		// The receipt must still be asked for: the guard also refuses when an earlier attempt arrived late.
-		p.Obstacle = &wait{Phase: v1.PhaseIdle, Reason: "InputChanged", Message: "the screen changed just before a delivery", After: 10 * soonest}
 	case errors.Is(err, harness.ErrNotSent):
 		return settle{Receipt: harness.Missed, Why: err.Error()}.take(ctx, p)
 	case err != nil:

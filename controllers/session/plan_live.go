@@ -147,8 +147,6 @@ func planIdle(o *observation) step {
 func planDelivery(o *observation, first store.Entry) step {
 	held := wait{Phase: v1.PhaseIdle, Held: true, After: first.NotBefore.Sub(o.Now)}
 	switch early := o.Now.Before(first.NotBefore); {
-	case o.Obstacle != nil:
-		return *o.Obstacle
 	case early && first.Group == outageGroup && o.Report.Outage == nil:
 		return liftHold{}
 	case early && first.Group == outageGroup:

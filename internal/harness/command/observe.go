@@ -141,7 +141,7 @@ func (h *Host) Receipt(ctx context.Context, a harness.Agent, attempt harness.Att
 		return harness.Received, nil
 	}
 	l, err := h.look(ctx, a)
-	switch pasted := l.pasted.attempt == attempt.Token(); {
+	switch pasted := strings.HasPrefix(l.pasted.attempt, string(attempt.Prompt)+"."); {
 	case a.Ended && errors.Is(err, tmux.ErrSkipped):
 		return harness.Doubtful, nil
 	case err != nil:

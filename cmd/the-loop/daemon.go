@@ -15,6 +15,7 @@ import (
 	"the-loop/config"
 	"the-loop/hostprobe"
 	"the-loop/internal/cli"
+	"the-loop/internal/route"
 	"the-loop/internal/store"
 	"the-loop/internal/tmux"
 	"the-loop/reconcile"
@@ -23,6 +24,7 @@ import (
 // components are wired in this order, each able to use what those before it set.
 var components = []func(*daemon) error{
 	wireControllers,
+	wireWebhook,
 	wireMetrics,
 }
 
@@ -35,6 +37,7 @@ type daemon struct {
 	config *config.Live
 	tmux   *tmux.Client
 	prober *hostprobe.Prober
+	router *route.Router
 	// records are the sessions as they were at the start.
 	records []store.Record
 	engines []reconcile.Monitor

@@ -79,6 +79,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	root.AddCommand(
 		a.versionCommand(),
+		a.standInCommand(),
 		webAttachCommand(),
 	)
 	a.finish(root)

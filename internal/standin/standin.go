@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -45,6 +47,8 @@ type agent struct {
 
 // Main runs the stand-in on standard input and output, and returns its exit code. Ctrl-D quits.
 func Main(args []string) int {
+	// The command line catches these, and an agent must die of them.
+	signal.Reset(os.Interrupt, syscall.SIGTERM)
 	a := agent{out: bufio.NewWriter(os.Stdout), conversation: os.Getenv("THE_LOOP_CONVERSATION")}
 	flags := flag.NewFlagSet("stand-in", flag.ContinueOnError)
 	flags.StringVar(&a.log, "log", "", "append each prompt to this `file` as JSON; {session} stands for the session's name")

@@ -1,0 +1,20 @@
+package main
+
+import (
+	"the-loop/internal/deps"
+	"the-loop/internal/route"
+	"the-loop/internal/webhook"
+)
+
+func wireWebhook(d *daemon) error {
+	d.router = route.New(d.store, d.config.Get)
+	if !d.Webhook {
+		return nil
+	}
+	secret, err := deps.Secret(d.Home)
+	if err != nil {
+		return err
+	}
+	handler := webhook.New(webhook.Options{Secret: secret, Store: d.store, Router: d.router, Config: d.config.Get, Log: d.log.WithName("webhook")})
+	return d.serve("webhook.listen", webhook.Server(d.config.Get().Webhook.Listen, handler))
+}

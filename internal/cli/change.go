@@ -132,7 +132,7 @@ func (a *app) settle(ctx context.Context, t target, finished func() (bool, error
 		}
 		if !t.store.DaemonRunning() {
 			// A daemon, or another command, may have taken the lock since.
-			if err := a.Settle(ctx, t.store, t.name); !errors.Is(err, store.ErrDaemonRunning) {
+			if err := a.Settle(ctx, t.store, t.name); err != nil && !errors.Is(err, store.ErrDaemonRunning) {
 				return "", err
 			}
 		}

@@ -61,6 +61,7 @@ func (a *app) rootCommand() *cobra.Command {
 	_ = root.MarkPersistentFlagDirname("home")
 
 	addSection(root, "Start here:",
+		a.demoCommand(),
 		a.initCommand(),
 		a.runCommand(),
 	)

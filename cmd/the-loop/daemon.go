@@ -25,6 +25,7 @@ import (
 var components = []func(*daemon) error{
 	wireControllers,
 	wireWebhook,
+	wireWeb,
 	wireMetrics,
 }
 

@@ -30,14 +30,20 @@ type Server struct {
 	ttyd   ttyd.Service
 	hub    *hub
 	reload chan struct{}
+
+	// settings are those of the latest try at listening, which stop undoes.
+	settings config.Web
+	stop     func()
 }
 
-// New returns a Server that does not listen yet. st must be the daemon's own store.
-func New(st *store.Store, cfg func() *config.Config, log logr.Logger) *Server {
-	return &Server{
+// Listen starts to serve at once, so that an address in use stops the daemon's start. Run must follow.
+// st must be the daemon's own store.
+func Listen(st *store.Store, cfg func() *config.Config, log logr.Logger) (*Server, error) {
+	s := &Server{
 		store: st, config: cfg, log: log.WithName("web"), ttyd: ttyd.Service{Home: st.Home()},
 		hub: newHub(st), reload: make(chan struct{}, 1),
 	}
+	return s, s.listen()
 }
 
 // Reload says that the settings may have changed.
@@ -51,32 +57,28 @@ func signal(c chan<- struct{}) {
 	}
 }
 
-// Run serves until ctx ends. It fails if it cannot listen at the start; after a reload it keeps trying.
-// A change of the web's settings ends every connection, so none lives on under rules that are gone.
+// Run serves until ctx ends. A change of the web's settings ends every connection, so that none lives on
+// under rules that are gone. If the new address is not free, it keeps trying.
 func (s *Server) Run(ctx context.Context) error {
-	var reported string
-	for first := true; ctx.Err() == nil; first = false {
-		web := s.config().Web
-		stop, err := s.listen(ctx, web)
-		switch {
-		case err == nil:
-			reported = ""
-			s.awaitChange(ctx, web, nil)
-			stop()
-			continue
-		case first:
-			return err
-		case err.Error() != reported:
-			reported = err.Error()
+	var retry <-chan time.Time
+	for {
+		s.awaitChange(ctx, retry)
+		if s.stop(); ctx.Err() != nil {
+			return nil
+		}
+		failing := s.settings
+		err := s.listen()
+		if err != nil && (retry == nil || failing.Listen != s.settings.Listen) {
 			s.log.Error(err, "the page is not being served")
 		}
-		s.awaitChange(ctx, web, time.After(listenRetry))
+		if retry = nil; err != nil {
+			retry = time.After(listenRetry)
+		}
 	}
-	return nil
 }
 
-func (s *Server) awaitChange(ctx context.Context, from config.Web, giveUp <-chan time.Time) {
-	for reflect.DeepEqual(from, s.config().Web) {
+func (s *Server) awaitChange(ctx context.Context, giveUp <-chan time.Time) {
+	for reflect.DeepEqual(s.settings, s.config().Web) {
 		select {
 		case <-s.reload:
 		case <-giveUp:
@@ -87,20 +89,22 @@ func (s *Server) awaitChange(ctx context.Context, from config.Web, giveUp <-chan
 	}
 }
 
-func (s *Server) listen(ctx context.Context, web config.Web) (stop func(), err error) {
+func (s *Server) listen() error {
+	web := s.config().Web
+	s.settings, s.stop = web, func() {}
 	if !web.Enabled {
-		return func() {}, nil
+		return nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", web.Listen)
+	listener, err := net.Listen("tcp", web.Listen)
 	if err != nil {
-		return nil, fmt.Errorf("cannot serve the web page: %w; set web.listen in config.yaml to a free address", err)
+		return fmt.Errorf("cannot serve the web page: %w; set web.listen in config.yaml to a free address", err)
 	}
 	s.log.Info("serving the page", "url", web.PageURL(), "readOnly", web.ReadOnly)
 	if warning := exposureWarning(web, listener.Addr()); warning != "" {
 		s.log.Info(warning)
 	}
 	// Closing a server does not end its websockets, but the end of their context does.
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(context.Background())
 	server := &http.Server{
 		Handler:           s.handler(),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
@@ -114,11 +118,12 @@ func (s *Server) listen(ctx context.Context, web config.Web) (stop func(), err e
 			s.log.Error(err, "the page is not being served")
 		}
 	})
-	return func() {
+	s.stop = func() {
 		cancel()
 		_ = server.Close()
 		serving.Wait()
-	}, nil
+	}
+	return nil
 }
 
 // exposureWarning goes by the address that was bound, since a name in web.listen may stand for any.

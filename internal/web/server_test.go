@@ -43,7 +43,7 @@ func TestATakenAddressStopsAStartButNotAReload(t *testing.T) {
 	s.Must(err)
 	cfg := config.Default()
 	cfg.Web = config.Web{Enabled: true, Listen: holder.Addr().String()}
-	err = web.New(s.Store, func() *config.Config { return cfg }, logr.Discard()).Run(t.Context())
+	_, err = web.Listen(s.Store, func() *config.Config { return cfg }, logr.Discard())
 	if err == nil || !strings.Contains(err.Error(), "web.listen") {
 		t.Errorf("got %v, want an error that names web.listen", err)
 	}

@@ -41,11 +41,12 @@ func New(t *testing.T) *Stage {
 	unlock, err := s.Store.LockDaemon(t.Context())
 	s.Must(err)
 	s.config.Store(config.Default())
-	s.server = web.New(s.Store, s.config.Load, funcr.New(func(_, line string) {
+	s.server, err = web.Listen(s.Store, s.config.Load, funcr.New(func(_, line string) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.log.WriteString(line + "\n")
 	}, funcr.Options{}))
+	s.Must(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- s.server.Run(ctx) }()

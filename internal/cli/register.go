@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +16,8 @@ import (
 
 	v1 "the-loop/api/v1"
 	"the-loop/config"
+	"the-loop/internal/harness"
+	"the-loop/internal/harness/hosts"
 	"the-loop/internal/home"
 	"the-loop/internal/manifest"
 	"the-loop/internal/registry"
@@ -151,7 +155,8 @@ func (a *app) readRecords(ctx context.Context, paths []string) ([]registry.Recor
 func (a *app) takeOn(st *store.Store, cfg *config.Config, name v1.Name, record registry.Record) (change specChange, err error) {
 	spec := record.Spec
 	spec.Start, spec.IdleTimeout = v1.OnDemand, cfg.Limits.IdleTimeout
-	if _, err := cfg.Host(spec); err != nil {
+	settings, err := cfg.Host(spec)
+	if err != nil {
 		return change, err
 	}
 	m := manifest.Manifest{Session: v1.NewSession(cmp.Or(name, nameFor(st, spec)), spec), File: record.Source}
@@ -175,7 +180,18 @@ func (a *app) takeOn(st *store.Store, cfg *config.Config, name v1.Name, record r
 		return change, err
 	}
 	a.reportChange(change, "")
+	if change.writes() && spec.State != v1.Closed && lacksTranscript(settings, spec) {
+		a.warnf("%s has no transcript of conversation %s here; unless it turns up, %s will start a new one", spec.Harness, spec.ConversationID, m.Metadata.Name)
+	}
 	return change, nil
+}
+
+func lacksTranscript(settings config.Harness, spec v1.SessionSpec) bool {
+	archivist, keepsAny := hosts.New()[settings.Kind].(harness.Archivist)
+	agent := harness.Agent{Env: harness.Environ(os.Environ()), Conversation: harness.Conversation{ID: spec.ConversationID}}
+	maps.Copy(agent.Env, settings.Env)
+	agent.Workdir, _ = home.Expand(spec.Workdir) // Without it, nothing is found.
+	return keepsAny && !archivist.HasTranscript(agent)
 }
 
 // nameFor returns the name of the work item's session, or a free one.

@@ -142,6 +142,12 @@ type Drafter interface {
 	HasDraft(ctx context.Context, a Agent) (bool, error)
 }
 
+// Archivist is a Host that can tell, with no side effect, whether it has a record of Agent.Conversation.
+// It needs only that, Agent.Env and Agent.Workdir.
+type Archivist interface {
+	HasTranscript(a Agent) bool
+}
+
 // Outage is a turn that the model's service refused.
 type Outage struct {
 	// At identifies the failure: it stays the same until another turn fails.

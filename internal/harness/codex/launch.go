@@ -21,6 +21,9 @@ func homeDir(a harness.Agent) string {
 	return cmp.Or(a.Env["CODEX_HOME"], filepath.Join(a.Env["HOME"], ".codex"))
 }
 
+// HasTranscript implements harness.Archivist.
+func (*Host) HasTranscript(a harness.Agent) bool { return findRollout(a) != "" }
+
 // Launch implements harness.Host. Trust and hooks are arguments, so no file of the user's changes.
 func (*Host) Launch(_ context.Context, a harness.Agent) (harness.Launch, error) {
 	launch := harness.Launch{Argv: slices.Clone(a.Config.Command)}

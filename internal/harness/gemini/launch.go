@@ -24,6 +24,9 @@ func homeDir(env map[string]string) string {
 	return filepath.Join(cmp.Or(env["GEMINI_CLI_HOME"], env["HOME"]), ".gemini")
 }
 
+// HasTranscript implements harness.Archivist.
+func (*Host) HasTranscript(a harness.Agent) bool { return find(a, a.Conversation.ID).path != "" }
+
 // Launch implements harness.Host.
 func (*Host) Launch(_ context.Context, a harness.Agent) (harness.Launch, error) {
 	stored := find(a, a.Conversation.ID)

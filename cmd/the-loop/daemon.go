@@ -10,11 +10,13 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"the-loop/config"
 	"the-loop/hostprobe"
 	"the-loop/internal/cli"
+	"the-loop/internal/metrics"
 	"the-loop/internal/route"
 	"the-loop/internal/store"
 	"the-loop/internal/tmux"
@@ -23,10 +25,12 @@ import (
 
 // components are wired in this order, each able to use what those before it set.
 var components = []func(*daemon) error{
+	wireMetrics,
 	wireControllers,
 	wireWebhook,
 	wireWeb,
-	wireMetrics,
+	wireNotifications,
+	wireHealth,
 }
 
 // daemon is what the components share.
@@ -42,6 +46,9 @@ type daemon struct {
 	// records are the sessions as they were at the start.
 	records []store.Record
 	engines []reconcile.Monitor
+	// metrics are kept in registry.
+	metrics  metrics.Metrics
+	registry *prometheus.Registry
 	// onReload is called after the config has changed.
 	onReload []func()
 	// loops run once everything is wired. If one fails, the daemon stops.

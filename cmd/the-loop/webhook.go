@@ -8,6 +8,7 @@ import (
 
 func wireWebhook(d *daemon) error {
 	d.router = route.New(d.store, d.config.Get)
+	observe := d.metrics.Webhooks()
 	if !d.Webhook {
 		return nil
 	}
@@ -15,6 +16,8 @@ func wireWebhook(d *daemon) error {
 	if err != nil {
 		return err
 	}
-	handler := webhook.New(webhook.Options{Secret: secret, Store: d.store, Router: d.router, Config: d.config.Get, Log: d.log.WithName("webhook")})
+	handler := webhook.New(webhook.Options{
+		Secret: secret, Store: d.store, Router: d.router, Config: d.config.Get, Log: d.log.WithName("webhook"), Observe: observe,
+	})
 	return d.serve("webhook.listen", webhook.Server(d.config.Get().Webhook.Listen, handler))
 }

@@ -1,5 +1,5 @@
 // Package metrics describes the daemon to Prometheus. Counters and histograms follow what happens;
-// gauges are worked out at each scrape, without tmux or the disk. Every label's values are bounded,
+// gauges are worked out at each scrape, without tmux. Every label's values are bounded,
 // except session, which is only on gauges and goes when its session closes.
 package metrics
 

@@ -55,14 +55,14 @@ type backoff struct {
 }
 
 // New returns a Notifier that follows the store's statuses from now on, and sends once it is Run.
-// The caller holds the daemon's lock. onAttempt hears the outcome of every attempt.
+// The caller holds the daemon's lock, and calls Resync when the config changes, so that a new target
+// hears of episodes under way. onAttempt hears the outcome of every attempt.
 func New(s *store.Store, cfg func() *config.Config, log logr.Logger, onAttempt func(error)) *Notifier {
 	n := &Notifier{
 		store: s, config: cfg, onAttempt: onAttempt,
 		sessions: map[v1.Name]episodes{}, backoffs: map[targetID]backoff{}, saved: []byte("{}"),
 	}
-	// The resync is how a target that is added to the config hears of episodes under way.
-	n.Engine = reconcile.New("notify", n.pass, reconcile.Options[targetID]{Log: log, Workers: 8, Keys: n.keys, Resync: 15 * time.Second})
+	n.Engine = reconcile.New("notify", n.pass, reconcile.Options[targetID]{Log: log, Workers: 8, Keys: n.keys})
 	remembered, err := n.load()
 	if err != nil {
 		log.Error(err, "cannot read which notifications were sent, so some may be repeated", "file", n.path())

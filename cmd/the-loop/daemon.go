@@ -106,6 +106,7 @@ func newDaemon(ctx context.Context, st *store.Store, log logr.Logger) (d *daemon
 	if d.tmux, err = tmux.New(st.Home()); err != nil {
 		return nil, nil, err
 	}
+	d.tmux.Warn = func(note string) { d.warn([]string{note}) }
 	d.prober = hostprobe.New(d.tmux, st.Now)
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()

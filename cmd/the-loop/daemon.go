@@ -28,6 +28,7 @@ var components = []func(*daemon) error{
 	wireMetrics,
 	wireControllers,
 	wireWebhook,
+	wireGitHub,
 	wireWeb,
 	wireNotifications,
 	wireHealth,

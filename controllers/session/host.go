@@ -2,11 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"the-loop/hostprobe"
@@ -49,18 +44,5 @@ func (*OS) End(ctx context.Context, root proc.ID, mark string, grace time.Durati
 	return proc.End(ctx, root, mark, grace)
 }
 
-// Locate implements System. A relative entry of PATH is skipped: it would let a checkout supply the agent.
-func (*OS) Locate(program, path, dir string) (string, error) {
-	if filepath.IsAbs(program) {
-		return exec.LookPath(program)
-	}
-	if strings.ContainsRune(program, os.PathSeparator) {
-		return exec.LookPath(filepath.Join(dir, program))
-	}
-	for _, entry := range filepath.SplitList(path) {
-		if found, err := exec.LookPath(filepath.Join(entry, program)); err == nil && filepath.IsAbs(entry) {
-			return found, nil
-		}
-	}
-	return "", fmt.Errorf("%q is not on the daemon's PATH", program)
-}
+// Locate implements System.
+func (*OS) Locate(program, path, dir string) (string, error) { return proc.Locate(program, path, dir) }

@@ -71,6 +71,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.diffCommand(),
 		a.queueCommand(),
 		a.eventsCommand(),
+		a.criticCommand(),
 	)
 	addSection(root, "Operate:",
 		a.statusCommand(),

@@ -30,20 +30,26 @@ and is delivered when the agent is next idle. A sleeping session wakes for it.`,
 		if err != nil {
 			return err
 		}
-		entry, err := t.store.Send(t.name, text, v1.FromCLI, a.configOrDefault(t.store.Home()).Limits.MaxQueued)
-		if errors.Is(err, store.ErrQueueFull) {
-			return fmt.Errorf("%w\n  see why:    the-loop sessions describe %s\n  make room:  the-loop queue drop %[2]s ID", err, t.name)
-		}
-		if err != nil {
-			return err
-		}
-		a.out.Printf("prompt %s queued for %s\n", entry.ID, t.name)
-		if record, err := t.store.Get(t.name); err == nil && record.State() == v1.Suspended {
-			a.warnf("%s is suspended, so the prompt waits\n  run it again:  the-loop sessions resume %[1]s", t.name)
-		}
-		a.warnIfDown(t.store, "the prompt waits in the queue")
-		return nil
+		_, err = a.queuePrompt(a.out, t, text)
+		return err
 	})
+}
+
+// queuePrompt queues a text for a session, says so on report, and warns if it will have to wait.
+func (a *app) queuePrompt(report *console.Stream, t target, text string) (v1.PromptID, error) {
+	entry, err := t.store.Send(t.name, text, v1.FromCLI, a.configOrDefault(t.store.Home()).Limits.MaxQueued)
+	if errors.Is(err, store.ErrQueueFull) {
+		return "", fmt.Errorf("%w\n  see why:    the-loop sessions describe %s\n  make room:  the-loop queue drop %[2]s ID", err, t.name)
+	}
+	if err != nil {
+		return "", err
+	}
+	report.Printf("prompt %s queued for %s\n", entry.ID, t.name)
+	if record, err := t.store.Get(t.name); err == nil && record.State() == v1.Suspended {
+		a.warnf("%s is suspended, so the prompt waits\n  run it again:  the-loop sessions resume %[1]s", t.name)
+	}
+	a.warnIfDown(t.store, "the prompt waits in the queue")
+	return entry.ID, nil
 }
 
 func (a *app) promptText(cmd *cobra.Command, file string, args []string) (string, error) {

@@ -40,6 +40,10 @@ func hasLeftovers(st *store.Store, name v1.Name) bool {
 }
 
 func (a *app) delete(ctx context.Context, t target, force bool) error {
+	// The spec would come back with its folder, but the queue would not.
+	if err := t.store.CheckSpecFolder(); err != nil {
+		return err
+	}
 	var before store.Record
 	err := t.store.Update(t.name, func(tx *store.Tx) error {
 		before = tx.Record

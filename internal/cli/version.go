@@ -12,7 +12,10 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  the-loop version",
-		Run:     func(*cobra.Command, []string) { a.out.Printf("%s", a.versionLine()) },
+		RunE: func(*cobra.Command, []string) error {
+			a.out.Printf("%s", a.versionLine())
+			return nil
+		},
 	})
 }
 

@@ -73,6 +73,7 @@ type Poll struct {
 // GitHub says where the API is.
 type GitHub struct {
 	// APIURL is the root of the REST API, such as https://HOST/api/v3 for GitHub Enterprise Server.
+	// A change needs a restart.
 	APIURL string `json:"apiURL,omitempty"`
 }
 

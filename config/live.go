@@ -137,6 +137,7 @@ func (c *Config) awaitsRestart(started *Config) (warnings []string) {
 		{"webhook.listen", started.Webhook.Listen, c.Webhook.Listen},
 		{"metrics.listen", started.Metrics.Listen, c.Metrics.Listen},
 		{"github.apiURL", started.GitHub.APIURL, c.GitHub.APIURL},
+		{"github.apiURL", started.GitHub.APIURL, c.GitHub.APIURL},
 	} {
 		if setting.is != setting.was {
 			warnings = append(warnings, fmt.Sprintf("%s stays %s until the daemon is restarted", setting.key, setting.was))

@@ -53,12 +53,6 @@ func New(opts Options) *Controller {
 // Monitor is for metrics and health checks.
 func (c *Controller) Monitor() reconcile.Monitor { return c.engine }
 
-// Up reports whether the ttyd on record runs.
-func (c *Controller) Up() bool {
-	instance, err := c.opts.Ttyd.Recorded()
-	return err == nil && instance.Process.Alive()
-}
-
 // Wake asks for a pass now, as after a change of the settings.
 func (c *Controller) Wake() { c.engine.Add(theTtyd) }
 

@@ -12,22 +12,6 @@ import (
 	v1 "the-loop/api/v1"
 )
 
-// Subprotocol is the name of ttyd's websocket protocol.
-const Subprotocol = "tty"
-
-// The first byte of a message says what it is. From the browser:
-const (
-	// Hello is the JSON object that opens a terminal.
-	Hello  = '{'
-	Input  = '0'
-	Resize = '1'
-	Pause  = '2'
-	Resume = '3'
-)
-
-// Title starts the message to the browser that gives ttyd's command line and the host's name.
-const Title = '1'
-
 // client reaches ttyd. Each request to it is built from nothing, so no part of a browser's gets there.
 func (s Service) client() *http.Client {
 	return &http.Client{Transport: &http.Transport{

@@ -12,6 +12,7 @@ import (
 
 	"the-loop/config"
 	"the-loop/internal/web"
+	"the-loop/test/rig"
 	"the-loop/test/webstage"
 )
 
@@ -26,7 +27,7 @@ func TestTheListenerFollowsTheSettings(t *testing.T) {
 	first, list := s.URL(), open(t, s, "/api/live")
 	list.next()
 
-	s.Configure(func(w *config.Web) { w.Listen = webstage.FreeAddress(t) })
+	s.Configure(func(w *config.Web) { w.Listen = rig.Address(t) })
 	ask(t, s, "GET /", "", nil).want(t, http.StatusOK, "<title>")
 	if _, err := list.read(); accepts(first) || err == nil || errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("the old address or its connection lives on: %v", err)
@@ -39,7 +40,7 @@ func TestTheListenerFollowsTheSettings(t *testing.T) {
 func TestATakenAddressStopsAStartButNotAReload(t *testing.T) {
 	t.Parallel()
 	s := webstage.New(t)
-	holder, err := net.Listen("tcp", "127.0.0.1:0")
+	holder, err := net.Listen("tcp", rig.Address(t))
 	s.Must(err)
 	cfg := config.Default()
 	cfg.Web = config.Web{Enabled: true, Listen: holder.Addr().String()}

@@ -78,40 +78,23 @@ func (s *Server) relayTerminal(w http.ResponseWriter, r *http.Request, session s
 		defer cancel()
 		go func() {
 			defer cancel()
-			relay(ctx, browser, terminal, s.fromBrowser())
+			filter := ttyd.Filter{ReadOnly: func() bool { return s.config().Web.ReadOnly }}
+			relay(ctx, browser, terminal, filter.FromBrowser)
 		}()
-		relay(ctx, terminal, browser, func(kind byte) bool { return kind != ttyd.Title })
+		relay(ctx, terminal, browser, ttyd.ToBrowser)
 		_ = browser.Close(websocket.StatusNormalClosure, "the terminal has ended")
 	}, ttyd.Subprotocol)
 	return nil
 }
 
-// fromBrowser returns the test that each of a browser's messages must pass. It reads web.readOnly at every
-// key, because ttyd takes a moment to be replaced. Before a Hello, ttyd has no process to give anything to.
-func (s *Server) fromBrowser() func(kind byte) bool {
-	opened := false
-	return func(kind byte) bool {
-		switch kind {
-		case ttyd.Hello:
-			opened = true
-			return true
-		case ttyd.Input:
-			return opened && !s.config().Web.ReadOnly
-		case ttyd.Resize, ttyd.Pause, ttyd.Resume:
-			return opened
-		}
-		return false
-	}
-}
-
-func relay(ctx context.Context, from, to *websocket.Conn, pass func(kind byte) bool) {
+func relay(ctx context.Context, from, to *websocket.Conn, filter func([]byte) []byte) {
 	from.SetReadLimit(maxTerminalMessage)
 	for {
 		_, message, err := from.Read(ctx)
-		if err == nil && len(message) > 0 && pass(message[0]) {
-			err = to.Write(ctx, websocket.MessageBinary, message)
-		}
 		if err != nil {
+			return
+		}
+		if message = filter(message); len(message) > 0 && to.Write(ctx, websocket.MessageBinary, message) != nil {
 			return
 		}
 	}

@@ -2,6 +2,12 @@ package browser
 
 import (
 	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"syscall"
 	"testing"
@@ -134,10 +140,36 @@ func TestManyViewersShareASessionAndASmallOneLeavesNoTrace(t *testing.T) {
 	desk.open("about:blank")
 	phone.click("#rows .name a")
 	r.Eventually("the window fits the phone", func() bool { return width() < 70 })
-	phone.open("about:blank")
-	r.Eventually("the window has its own size again", func() bool {
+	restored := func() bool {
 		return r.Tmux("display-message", "-p", "-t", "=loop-a:", "#{window_width} #{window_height}") == fmt.Sprint(tmux.Width, tmux.Height)
-	})
+	}
+
+	// A headless window is never hidden, so the page is told that it is, and its wait is cut short.
+	const setHidden = `Object.defineProperty(document, "hidden", {value: %t, configurable: true}), document.dispatchEvent(new Event("visibilitychange"))`
+	phone.await(`(window.setTimeout = ((real) => (run, wait) => real(run, Math.min(wait, 500)))(setTimeout.bind(window)))`)
+	phone.await(setHidden, true)
+	r.Eventually("a phone in a pocket lets go", restored)
+	phone.await(setHidden, false)
+	r.Eventually("the window fits the phone", func() bool { return width() < 70 })
+	phone.open("about:blank")
+	r.Eventually("the window has its own size again", restored)
+}
+
+func TestThePageAndItsTerminalWorkUnderAProxysPath(t *testing.T) {
+	r := webRig(t)
+	proxy := httptest.NewServer(http.StripPrefix("/loop", &httputil.ReverseProxy{
+		Rewrite:  func(p *httputil.ProxyRequest) { p.SetURL(&url.URL{Scheme: "http", Host: r.Config.Web.Listen}) },
+		ErrorLog: log.New(io.Discard, "", 0),
+	}))
+	t.Cleanup(proxy.Close)
+	r.Config.Web.URL = proxy.URL + "/loop"
+	b := visit(t, r, "a")
+	b.await(terminalHasFocus)
+	b.press("through the proxy")
+	awaitInTmux(r, "a", "through the proxy")
+	b.click(".brand")
+	b.lists("a")
+	b.await("location.href === %q", proxy.URL+"/loop/")
 }
 
 func TestTheButtonsSteerASessionAndAClosedOneShowsItsLastScreen(t *testing.T) {

@@ -1,10 +1,9 @@
-// Package webstage serves the real page from a real store that a test fills by hand, with no controller.
+// Package webstage serves the real page from a real store that a test fills itself, with no controller.
 // It is for the states that a daemon would be slow to reach, such as ten thousand sessions.
 package webstage
 
 import (
 	"context"
-	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +17,7 @@ import (
 	"the-loop/internal/home"
 	"the-loop/internal/store"
 	"the-loop/internal/web"
+	"the-loop/test/rig"
 )
 
 // Stage is a running page.
@@ -55,19 +55,8 @@ func New(t *testing.T) *Stage {
 		s.Must(<-ended)
 		unlock()
 	})
-	s.Configure(func(w *config.Web) { w.Enabled, w.Listen = true, FreeAddress(t) })
+	s.Configure(func(w *config.Web) { w.Enabled, w.Listen = true, rig.Address(t) })
 	return s
-}
-
-// FreeAddress returns a loopback address on which nothing listens.
-func FreeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // Must ends the test on an error.

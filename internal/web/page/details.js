@@ -44,7 +44,7 @@ function facts({ row, workdir, usage }) {
   ].flatMap(([term, ...value]) => (value[0] ? [element("dt", {}, term), element("dd", {}, ...value)] : []));
 }
 
-const sources = { cli: "the command line", web: "this page", controller: "the controller", webhook: "GitHub", poll: "GitHub" };
+const sources = { cli: "the command line", web: "the web page", controller: "the controller", webhook: "GitHub", poll: "GitHub" };
 
 const author = ({ actor, source, url }) => externalLink(url, actor ? `@${actor}` : sources[source] ?? "");
 
@@ -59,9 +59,9 @@ function promptItem({ id, summary, accepted, origin, problem, inFlight, parked }
 }
 
 function eventItem(event) {
-  const detail = event.message || (event.reason && words(event.reason));
+  const detail = event.message || (event.reason && words(event.reason)) || (event.took && `after ${event.took.replace(/(\.\d)\d+/, "$1")}`);
   return element("li", { "data-tone": tones[event.type] ?? "rest" },
     element("div", { class: "meta" }, element("b", {}, words(event.type)), element("span", {}, event.actor && author(event)),
       element("span", { class: "spacer" }), timeElement(event.time)),
-    detail && element("p", {}, detail));
+    detail && element("p", { title: detail }, detail));
 }

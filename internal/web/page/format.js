@@ -5,9 +5,15 @@ const tones = {
   NeedsInput: "ask", CrashLoopBackOff: "bad", Unknown: "bad", Busy: "busy", Starting: "busy", Idle: "good",
 };
 
+export const phaseLabel = (phase) => (phase === "CrashLoopBackOff" ? "Crashing" : words(phase));
+
+const plainReasons = { Idle: "ready for a prompt", Busy: "in the middle of a turn", Starting: "the agent is starting" };
+
+export const reasonOf = (row) => row.reason ?? plainReasons[row.phase] ?? "";
+
 export function showPhase(pill, phase) {
   pill.dataset.tone = tones[phase] ?? "rest";
-  setText(pill, phase === "CrashLoopBackOff" ? "Crashing" : words(phase));
+  setText(pill, phaseLabel(phase));
   pill.title = phase;
 }
 

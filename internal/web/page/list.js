@@ -1,7 +1,7 @@
 // The list. Only the rows in sight exist as elements, so its cost does not grow with the number of sessions.
 import { root } from "./api.js";
 import { $, element, externalLink, setText } from "./dom.js";
-import { compact, count, showPhase, timeElement, words } from "./format.js";
+import { compact, count, reasonOf, showPhase, timeElement } from "./format.js";
 import { allRows, groups } from "./sessions.js";
 
 const spareRows = 8;
@@ -97,8 +97,8 @@ function nodeFor(row) {
   const [phase, session, item, queue, restarts, tokens, active] = view.node.children;
   view.node.classList.toggle("attention", row.group === "attention");
   showPhase(phase.firstChild, row.phase);
-  setText(session.lastChild, row.reason ?? "");
-  session.firstChild.title = row.reason ?? words(row.phase);
+  setText(session.lastChild, reasonOf(row));
+  session.firstChild.title = reasonOf(row);
   if (view.row?.itemURL !== row.itemURL) item.replaceChildren(externalLink(row.itemURL, row.item ?? ""));
   setText(queue, row.queued ? count(row.queued) : "");
   if (row.parked) queue.append(element("small", {}, `${count(row.parked)} parked`));

@@ -3,7 +3,7 @@ import { call, sessionAPI, subscribe } from "./api.js";
 import { Console } from "./console.js";
 import { drawDetails } from "./details.js";
 import { $, confirmed, setText, toast } from "./dom.js";
-import { showPhase } from "./format.js";
+import { reasonOf, showPhase } from "./format.js";
 
 let page = null;
 
@@ -43,8 +43,8 @@ function draw() {
 
   setText($("name"), row.name);
   showPhase($("phase"), row.phase);
-  setText($("reason"), row.reason ?? "");
-  $("reason").title = row.reason ?? "";
+  setText($("reason"), reasonOf(row));
+  $("reason").title = reasonOf(row);
   $("reason").classList.toggle("attention", Boolean(row.needsPerson));
   const offered = { resume: state !== "Running", suspend: state === "Running", restart: state === "Running", close: state !== "Closed" };
   for (const button of $("actions").children) button.hidden = !offered[button.dataset.action];

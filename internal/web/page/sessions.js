@@ -1,4 +1,5 @@
 // Every session that the daemon has told of, in the order in which the list shows them.
+import { phaseLabel, reasonOf } from "./format.js";
 
 const working = ["Starting", "Busy", "Idle"];
 
@@ -20,7 +21,7 @@ function prepare(row) {
   row.group = groups[rank].id;
   // Padding puts issue 9 before issue 10.
   row.order = `${rank}${row.phase === "NeedsInput" ? 0 : 1}${row.name.replace(/\d+/g, (digits) => digits.padStart(10, "0"))}`;
-  row.text = [row.name, row.item, row.phase, row.reason, row.harness, ...labels].join(" ").toLowerCase();
+  row.text = [row.name, row.item, row.phase, phaseLabel(row.phase), reasonOf(row), row.harness, ...labels].join(" ").toLowerCase();
 }
 
 export function applyUpdate({ settings, rows = [], removed = [] }) {

@@ -5,6 +5,9 @@ import { $, element } from "./dom.js";
 // A terminal that lasts this long has worked, and its end is met with no delay.
 const steady = 5000;
 
+// ttyd's own colours are hard to read on a background this dark.
+const palette = { red: "#f2777f", green: "#6bc596", yellow: "#e5c07b", blue: "#7aa8ff", magenta: "#c49bf0", cyan: "#62c6d6", brightBlack: "#7b8496" };
+
 const keys = { escape: "\x1b", tab: "\t", interrupt: "\x03", up: "\x1b[A", down: "\x1b[B", enter: "\r" };
 
 export class Terminal {
@@ -56,7 +59,7 @@ export class Terminal {
     const { fontFamily, fontSize } = getComputedStyle($("screen"));
     Object.assign(term.options, {
       fontFamily, fontSize: parseFloat(fontSize), lineHeight: 1.1, scrollback: 0,
-      theme: { ...term.options.theme, background, foreground },
+      theme: { ...term.options.theme, ...palette, background, foreground },
       disableStdin: document.body.classList.contains("read-only"),
     });
     term.fit();

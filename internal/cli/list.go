@@ -91,9 +91,16 @@ func (l *listing) run(ctx context.Context, refs []string) error {
 }
 
 func (l *listing) selected(st *store.Store) []v1.Item {
-	return slices.DeleteFunc(st.List(), func(item v1.Item) bool {
-		return !l.labels.matches(item.Metadata.Labels) || l.names != nil && !slices.Contains(l.names, item.Metadata.Name)
-	})
+	var sessions []v1.Item
+	if l.names == nil {
+		sessions = st.List()
+	}
+	for _, name := range l.names {
+		if item, err := st.Item(name); err == nil { // An error means just removed.
+			sessions = append(sessions, item)
+		}
+	}
+	return slices.DeleteFunc(sessions, func(item v1.Item) bool { return !l.labels.matches(item.Metadata.Labels) })
 }
 
 func (l *listing) hides(item v1.Item) bool {

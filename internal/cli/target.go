@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,10 +100,10 @@ func (a *app) completeSessions(_ *cobra.Command, args []string, prefix string) (
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	for _, item := range st.List() {
-		name := item.Metadata.Name
+	specs, _ := st.SpecNames() // While the folder is away, these are the last that were in it.
+	for _, name := range specs {
 		if strings.HasPrefix(string(name), prefix) && !slices.Contains(args, string(name)) && name.Validate() == nil {
-			names = append(names, cobra.CompletionWithDesc(string(name), string(item.Status.Phase)))
+			names = append(names, cobra.CompletionWithDesc(string(name), string(cmp.Or(st.Status(name).Phase, v1.PhasePending))))
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

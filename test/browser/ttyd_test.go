@@ -89,6 +89,19 @@ func (v *viewer) await(text string) {
 	}
 }
 
+func (v *viewer) awaitEnd() {
+	v.r.T.Helper()
+	ctx, cancel := context.WithTimeout(v.r.T.Context(), rig.Patience)
+	defer cancel()
+	var err error
+	for err == nil {
+		_, _, err = v.conn.Read(ctx)
+	}
+	if websocket.CloseStatus(err) != websocket.StatusNormalClosure {
+		v.r.T.Fatalf("the terminal did not end by itself: %v", err)
+	}
+}
+
 const hello = `{"columns":100,"rows":30}`
 
 func TestThereIsExactlyOneTtydThroughKillsRestartsAndReloads(t *testing.T) {
@@ -168,7 +181,7 @@ func TestAViewerReachesOnlyItsOwnSessionsAgent(t *testing.T) {
 	r.Tmux("new-session", "-d", "-s", "loop-a-1", "cat")
 	v := connect(r, "a-1")
 	v.send(hello)
-	v.await("no agent")
+	v.awaitEnd() // Attached to either tmux session, it would stay.
 
 	// Messages that are empty, unknown or early end nothing.
 	v = connect(r, "a-12")

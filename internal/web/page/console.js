@@ -84,7 +84,7 @@ export class Console {
   }
 
   #note() {
-    if (!this.#terminal.connected) return this.#terminal.problem || "Connecting…";
+    if (!this.#terminal.connected) return this.#terminal.problem ? `${this.#terminal.problem} · trying again` : "Connecting…";
     return document.body.classList.contains("read-only") ? "Live, read-only" : "Live";
   }
 

@@ -49,7 +49,7 @@ export class Terminal {
       if (!page || !("emulator" in page.documentElement.dataset)) this.#retry(page?.body.textContent.trim());
     });
     on("terminal-open", (link) => this.#opened(link));
-    on("terminal-close", () => this.#retry());
+    on("terminal-close", () => this.#retry(this.#lastWords()));
     on("terminal-leave", () => $("name").focus());
     $("glass").append(frame);
   }
@@ -69,6 +69,12 @@ export class Terminal {
     this.#frame.classList.add("open");
     this.problem = "";
     this.#changed();
+  }
+
+  // What the attach command or tmux printed on its way out, which says why a terminal keeps ending.
+  #lastWords() {
+    const buffer = this.#link?.term.buffer.active;
+    return buffer?.type === "normal" ? buffer.getLine(0).translateToString(true) : "";
   }
 
   #retry(problem = "") {

@@ -1,15 +1,7 @@
 package route
 
 import (
-	"bytes"
-	"regexp"
 	"strings"
-	"sync"
-
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
 
 	"the-loop/internal/prompt"
 )
@@ -86,48 +78,4 @@ func hasAgentMark(body string) bool {
 		}
 	}
 	return false
-}
-
-var (
-	markdown = sync.OnceValue(func() parser.Parser {
-		return parser.NewParser(
-			parser.WithBlockParsers(parser.DefaultBlockParsers()...),
-			parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 1), util.Prioritized(parser.NewRawHTMLParser(), 2)),
-		)
-	})
-	quotingTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(/?)(?:blockquote|code|pre)[\s>]`) })
-)
-
-// prose returns Markdown with quotes, code and HTML blanked out, and the rest where it was.
-func prose(body string) string {
-	source, plain := []byte(body), bytes.Repeat([]byte{' '}, len(body))
-	depth := 0
-	follow := func(html []byte) {
-		for _, tag := range quotingTag().FindAllSubmatch(html, -1) {
-			if depth++; len(tag[1]) > 0 {
-				depth = max(0, depth-2)
-			}
-		}
-	}
-	_ = ast.Walk(markdown().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if !entering {
-			return ast.WalkContinue, nil
-		}
-		switch node := node.(type) {
-		case *ast.Blockquote, *ast.CodeSpan:
-			return ast.WalkSkipChildren, nil
-		case *ast.HTMLBlock:
-			if node.HTMLBlockType >= ast.HTMLBlockType6 { // The other types end themselves.
-				follow(node.Lines().Value(source))
-			}
-		case *ast.RawHTML:
-			follow(node.Segments.Value(source))
-		case *ast.Text:
-			if depth == 0 {
-				copy(plain[node.Segment.Start:], source[node.Segment.Start:node.Segment.Stop])
-			}
-		}
-		return ast.WalkContinue, nil
-	})
-	return string(plain)
 }

@@ -17,6 +17,10 @@ func TestACommandIsALineOfItsOwnOutsideQuotesAndCode(t *testing.T) {
 		"the-loop stop":                           {act: stop},
 		"  The-Loop\tPAUSE  \r\n":                 {act: pause},
 		"Thanks.\r\nthe-loop resume\r\nGo on.":    {act: resume, text: "Thanks.\r\nGo on."},
+		"it`s odd\nthe-loop stop":                 {act: stop, text: "it`s odd"},
+		"```a```\nthe-loop stop":                  {act: stop, text: "```a```"},
+		"`<pre>` <!-- a -->\nthe-loop stop":       {act: stop, text: "`<pre>` <!-- a -->"},
+		"> a\n>\nthe-loop stop":                   {act: stop, text: "> a\n>"},
 		"the-loop pause\nthe-loop start":          {act: start},
 		"the-loop start ABCDEF0":                  {act: start, commit: "abcdef0"},
 		"> quoted\n\nthe-loop stop":               {act: stop, text: "> quoted"},
@@ -34,6 +38,8 @@ func TestACommandIsALineOfItsOwnOutsideQuotesAndCode(t *testing.T) {
 		"```\nthe-loop stop\n```", "~~~sh\r\nthe-loop stop", "````\n```\nthe-loop stop\n````", "- item\n  ```\n  the-loop stop\n  ```",
 		"<!--\nthe-loop stop\n-->", "<pre>\n\nthe-loop stop\n</pre>", "<blockquote>\n\nthe-loop stop\n\n</blockquote>",
 		"a <code>\nthe-loop stop\n</code>", "do not say the-loop stop", "the-loop stop now", "the-loop start over", "the-loop",
+		"1. ~~~\n   the-loop stop", "- > quoted\nthe-loop stop", "```\n    ```\nthe-loop stop", "<!--\n\nthe-loop stop\n\n-->",
+		"a <!--\nthe-loop stop\n-->", "\tthe-loop stop", "# Title\n    the-loop stop",
 		"the-loop reopen", "the-loops stop", "the-loop stop abcdef0",
 	} {
 		if got := parseSpeech(body); got != (speech{text: body}) {
@@ -53,6 +59,16 @@ func TestNoQuotedTextIsEverACommand(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A parser that is quadratic in any of these would outlast the test's deadline.
+func TestACommandIsFoundAfterAMegabyteOfAwkwardMarkdown(t *testing.T) {
+	t.Parallel()
+	for _, unit := range []string{">", "- ", "> - ", "`a``", "a <!--", "<a b='", "a\n", "`a`\n\n", "the-loop pause\n"} {
+		if got := parseSpeech(strings.Repeat(unit, 1<<20/len(unit)) + "x\n\nthe-loop stop"); got.act != stop {
+			t.Errorf("after %q the command is %q", unit, got.act)
+		}
+	}
 }
 
 func TestAnAgentsOwnWordsDoNotComeBack(t *testing.T) {

@@ -133,7 +133,8 @@ func (tx *Tx) Delete(origin v1.Origin) {
 	for _, entry := range tx.Queue {
 		tx.noteEntry(v1.EventDropped, entry, "SessionDeleted", "the session was deleted")
 	}
-	tx.do(op{Reset: true, Life: &Lifecycle{Discard: true}})
+	// The date keeps a redelivery, or a poll that looks back, from creating the session again.
+	tx.do(op{Reset: true, Life: &Lifecycle{Discard: true, AsOf: tx.store.now()}})
 	tx.specData, tx.Spec = new(""), Spec{Path: tx.Spec.Path}
 	tx.Note(v1.Event{Type: v1.EventDeleted, Origin: origin})
 }

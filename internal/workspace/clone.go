@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,16 +68,15 @@ func (c *clone) locked(ctx context.Context, work func() error) error {
 	}
 	defer func() { _ = lock.Unlock() }()
 
-	if making, err := os.ReadFile(c.busyFile()); err == nil {
-		if err := c.mend(ctx, v1.Name(making)); err != nil {
-			return err
-		}
+	if err := c.mend(ctx); err != nil {
+		return err
 	}
 	if err := c.setBusy(""); err != nil {
 		return err
 	}
 	if err := work(); err != nil {
-		return err // The file stays, so the next run cleans up after this one.
+		_ = c.mend(ctx) // If this fails too, the file stays and the next run tries.
+		return err
 	}
 	return store.OSDisk{}.Remove(c.busyFile())
 }
@@ -86,25 +86,37 @@ func (c *clone) setBusy(making v1.Name) error {
 }
 
 // mend ends an interrupted run's git, and removes its lock files and its half-made worktree.
-func (c *clone) mend(ctx context.Context, making v1.Name) error {
-	if err := endLeftovers(ctx, c.root); err != nil {
+func (c *clone) mend(ctx context.Context) error {
+	making, err := os.ReadFile(c.busyFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := cmp.Or(err, endLeftovers(ctx, c.root)); err != nil {
 		return err
 	}
-	if err := c.removeStaleLocks(ctx); err != nil {
+	if err := errors.Join(c.removeStaleLocks(ctx), c.removeHalfMade(v1.Name(making))); err != nil {
 		return err
 	}
+	return store.OSDisk{}.Remove(c.busyFile())
+}
+
+func (c *clone) removeHalfMade(making v1.Name) error {
 	w, ours := findWorktree(c.home, making)
 	if making.Validate() != nil || ours && w.has(checkedOut) {
 		return nil
 	}
-	gitDir := filepath.Join(c.root, ".git", "worktrees", string(making))
 	if ours {
-		gitDir = w.gitDir
+		return errors.Join(os.RemoveAll(w.gitDir), os.RemoveAll(w.dir))
 	}
-	if (worktree{gitDir: gitDir}).has(checkedOut) {
-		return os.RemoveAll(w.dir)
+	// Git had not linked the folder yet, so any other file in it is somebody else's.
+	link := filepath.Join(w.dir, ".git")
+	if info, err := os.Lstat(link); err == nil && info.Size() == 0 {
+		_ = os.Remove(link) // If it stays, the folder is reported as in the way.
 	}
-	return errors.Join(os.RemoveAll(gitDir), os.RemoveAll(w.dir))
+	if w.gitDir = filepath.Join(c.root, ".git", "worktrees", string(making)); w.has(checkedOut) {
+		return nil
+	}
+	return os.RemoveAll(w.gitDir)
 }
 
 // removeStaleLocks removes the lock files that stay unchanged for a while. An agent's git shares the

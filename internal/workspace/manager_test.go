@@ -192,6 +192,7 @@ func TestAFolderInTheWayIsLeftAlone(t *testing.T) {
 	req := f.request(1)
 	notes := Dir(f.home, req.Session) + "/notes"
 	f.write(notes, "mine")
+	f.write(clonesDir(f.home)+"/octo/repo+busy", string(req.Session)) // Even if we died on the way to making it.
 	f.fails(req, "is in the way")
 	f.ready(f.request(2))
 	if err := Remove(t.Context(), f.home, req.Session, store.Checkout{}, true); err != nil || read(notes) != "mine" {

@@ -54,10 +54,14 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 			return item.Repository, err
 		}
 		body, open = f.describe(item) // The wait may have been long.
-		if last.ID, err = f.client.writeStatus(ctx, item, last.ID, body); err != nil {
+		id, err := f.client.writeStatus(ctx, item, last.ID, body)
+		if last.Digest = digest(body); err != nil {
+			if unavailable(err) && open {
+				f.comments[name] = last // A refusal is not asked for again until there is something new to say.
+			}
 			return item.Repository, err
 		}
-		if last.Digest = digest(body); len(f.store.ForItem(item)) > 0 && record.Exists() {
+		if last.ID = id; record.Exists() {
 			if err := save(path, last); err != nil {
 				f.log.Error(err, "cannot note the status comment; it will be looked for after a restart", "session", name)
 			}
@@ -125,6 +129,7 @@ func meaningOf(phase v1.Phase) string {
 func (c *Client) writeStatus(ctx context.Context, item v1.WorkItem, id int64, body string) (int64, error) {
 	owner, repo := item.Repository.Split()
 	request := gh.IssueCommentRequest{Body: body}
+	// It reads id when it is called.
 	edit := func() (*gh.IssueComment, *gh.Response, error) {
 		return c.api.Issues.UpdateComment(ctx, owner, repo, id, request)
 	}
@@ -134,8 +139,8 @@ func (c *Client) writeStatus(ctx context.Context, item v1.WorkItem, id int64, bo
 		}
 	}
 	// It is looked for before every creation, as an attempt that seemed to fail may have worked.
-	id, err := c.findStatus(ctx, item)
-	if err != nil {
+	var err error
+	if id, err = c.findStatus(ctx, item); err != nil {
 		return 0, err
 	}
 	write := edit

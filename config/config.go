@@ -135,7 +135,18 @@ type Harness struct {
 	PromptPattern string `json:"promptPattern,omitempty"`
 	// ResumeArgs are added when a command harness continues a conversation.
 	ResumeArgs []string `json:"resumeArgs,omitempty"`
+	// Delivery is how Claude Code gets its prompts: auto uses its inbox socket where that works, and paste always pastes.
+	Delivery Delivery `json:"delivery,omitempty"`
 }
+
+// Delivery is a way in for prompts.
+type Delivery string
+
+// The ways in. The zero value means DeliverAuto.
+const (
+	DeliverAuto    Delivery = "auto"
+	DeliverByPaste Delivery = "paste"
+)
 
 // HarnessKind names the adapter that drives a harness.
 type HarnessKind string

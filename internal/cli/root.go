@@ -81,6 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	root.AddCommand(
 		a.versionCommand(),
+		a.hookCommand(),
 		a.standInCommand(),
 		webAttachCommand(),
 	)

@@ -27,6 +27,8 @@ func (req anthropicRequest) turn() (turn Turn) {
 	for _, message := range req.Messages {
 		if message.Role == "assistant" {
 			turn.Prompt, turn.ToolResult = "", false
+		}
+		if message.Role != "user" {
 			continue
 		}
 		// Content is a list of blocks, or a string that stands for one.

@@ -28,13 +28,23 @@ func Frame(m harness.Message) string {
 	return b.String()
 }
 
-// Sanitize returns text that holds no key press. Line ends become \n, control characters become
-// their visible symbols, and invisible characters, which make agents stop for a review, are dropped.
+// Sanitize is Disarm, less the invisible characters that make agents stop a paste for a review.
 func Sanitize(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			return -1
+		}
+		return r
+	}, Disarm(text))
+}
+
+// Disarm returns text that holds no key press and no terminal command. Line ends become \n, and
+// control characters become their visible symbols.
+func Disarm(text string) string {
 	const controlPictures = '␀'
 	return strings.Map(func(r rune) rune {
 		switch {
-		case r == '\n', r == '\t', r >= ' ' && r <= '~':
+		case r == '\n', r == '\t':
 			return r
 		case r == '\r', r == '\u0085', r == '\u2028', r == '\u2029':
 			return '\n'
@@ -42,8 +52,8 @@ func Sanitize(text string) string {
 			return controlPictures + r
 		case r == '\x7f':
 			return '␡'
-		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
-			return -1
+		case unicode.IsControl(r):
+			return unicode.ReplacementChar
 		}
 		return r
 	}, strings.ReplaceAll(text, "\r\n", "\n"))

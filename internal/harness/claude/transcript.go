@@ -119,3 +119,6 @@ func findTranscript(a harness.Agent, id v1.ConversationID) string {
 	}
 	return ""
 }
+
+// HasTranscript implements harness.Archivist.
+func (*Host) HasTranscript(a harness.Agent) bool { return findTranscript(a, a.Conversation.ID) != "" }

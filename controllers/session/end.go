@@ -102,6 +102,9 @@ func (p *pass) examine(ctx context.Context, exitCode int) (harness.Receipt, harn
 	}
 	agent := p.running()
 	agent.Ended, agent.Terminal = true, nil
+	if p.Pane != nil && p.Pane.Launch == p.Agent.Launch {
+		agent.Terminal = tmux.NewTerminal(p.Tmux, *p.Pane)
+	}
 	remains := host.Remains(agent, exitCode)
 	if remains.Conversation.ID != "" && p.Agent.Conversation.ID == "" {
 		agent.Conversation = remains.Conversation
@@ -115,9 +118,6 @@ func (p *pass) examine(ctx context.Context, exitCode int) (harness.Receipt, harn
 	entry, sent := p.inFlight()
 	if !sent {
 		return "", remains, nil
-	}
-	if p.Pane != nil && p.Pane.Launch == p.Agent.Launch {
-		agent.Terminal = tmux.NewTerminal(p.Tmux, *p.Pane)
 	}
 	receipt, err := host.Receipt(ctx, agent, entry.Attempt)
 	return receipt, remains, err

@@ -102,7 +102,7 @@ func (s *Store) Purge(seen Record) (purged bool, err error) {
 			return err
 		}
 		purged = true
-		return errors.Join(os.RemoveAll(s.home.AgentDir(c.Name)), s.disk.Remove(s.home.HookLog(c.Name)), c.journal.cut(0), c.readLedger())
+		return errors.Join(os.RemoveAll(s.home.AgentDir(c.Name)), s.disk.Remove(s.home.HookLog(c.Name)), c.rollBack(0))
 	})
 	return purged, err
 }

@@ -135,16 +135,18 @@ func (j *journal) append(line []byte, sync bool) (span, error) {
 }
 
 // cut takes back everything from an offset on.
-func (j *journal) cut(offset int64) error {
-	j.end = offset
-	if offset <= int64(len(j.epoch)) {
+func (j *journal) cut(offset int64) (err error) {
+	if j.end = offset; offset <= int64(len(j.epoch)) {
 		j.epoch, j.end = nil, 0
+		err = j.disk.Remove(j.path)
+	} else {
+		err = j.disk.Truncate(j.path, j.end)
 	}
-	j.seen = stamp{Size: -1}
-	if j.end == 0 {
-		return j.disk.Remove(j.path)
+	// What could not be taken back counts, as it does for every other reader.
+	if j.restamp(); err != nil {
+		j.seen = stamp{Size: -1}
 	}
-	return j.disk.Truncate(j.path, j.end)
+	return err
 }
 
 // replace swaps the lines for others. The caller's next read starts again from the top.

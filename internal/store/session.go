@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -138,6 +139,13 @@ func (c *session) readLedger() error {
 		}
 		c.apply(t, at)
 	})
+}
+
+// rollBack takes back the transactions from an offset on.
+func (c *session) rollBack(offset int64) error {
+	err := c.journal.cut(offset)
+	c.Ledger, c.seen, c.journal = Ledger{}, nil, journal{path: c.journal.path, disk: c.journal.disk}
+	return errors.Join(err, c.readLedger())
 }
 
 func (c *session) apply(t transaction, at span) {

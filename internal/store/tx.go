@@ -89,9 +89,7 @@ func (tx *Tx) commitBoth() error {
 		return err
 	}
 	if err := s.writeSpec(c, *tx.specData); err != nil && c.specFile.digest == base {
-		err = errors.Join(err, c.journal.cut(before))
-		c.Ledger, c.seen, c.journal.epoch, c.journal.end = Ledger{}, nil, nil, 0
-		return errors.Join(err, c.readLedger())
+		return errors.Join(err, c.rollBack(before))
 	}
 	_ = s.commit(c, []op{{SpecWritten: true}}, false) // If this fails, the next read does it.
 	return nil

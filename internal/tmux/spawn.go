@@ -80,6 +80,7 @@ func (s Spawn) claim(target string) []string {
 	return []string{
 		set + optAgent + " " + quote(string(s.Agent)),
 		set + optLaunch + " " + quote(string(s.Launch)),
+		set + optLast + ` ""`, // A paste to the pane's last process says nothing about this one.
 		set + "remain-on-exit on",
 		"display-message -p -t " + target + " " + quote(paneFormat),
 		say(done),

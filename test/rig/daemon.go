@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -167,4 +168,10 @@ func read(response *http.Response, err error) (code int, body string) {
 	defer response.Body.Close()
 	data, _ := io.ReadAll(response.Body)
 	return response.StatusCode, string(data)
+}
+
+// TmuxPID is the tmux server's, or 0 if none answers.
+func (r *Rig) TmuxPID() int {
+	pid, _ := strconv.Atoi(strings.TrimSpace(r.run(r.tmux("display-message", "-p", "#{pid}")).Stdout))
+	return pid
 }

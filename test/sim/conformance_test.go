@@ -2,7 +2,6 @@ package sim
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"syscall"
 	"testing"
@@ -52,6 +51,7 @@ func fakeSubject(*rig.Rig) subject {
 }
 
 func realSubject(r *rig.Rig) subject {
+	r.T.Setenv("HOME", r.UserHome) // The server inherits it.
 	client, err := tmux.New(r.Home)
 	r.Must(err)
 	system := &session.OS{}
@@ -153,7 +153,8 @@ var suite = map[string]func(trial){
 		seen, err := c.subject.Screen(ctx, dead)
 		c.check(err == nil && seen.Dead && seen.Token == "t1" && dead.Exit == 137 && c.Identify(pane.PID).PID == 0, "it is seen dead")
 		c.check(c.skipped(c.Paste(ctx, dead, seen, "t2", "text")), "the paste is refused")
-		next, _ := c.start("a", "two", &dead)
+		next, seen := c.start("a", "two", &dead)
+		c.check(seen.Token == "", "the token went with the process")
 		c.check(next.ID == pane.ID && next.PID != pane.PID && c.skipped(c.RemovePane(ctx, dead)), "the pane has a new launch")
 	},
 	"a person's pane is not ours, and goes only with the session": func(c trial) {
@@ -183,7 +184,6 @@ var suite = map[string]func(trial){
 }
 
 func TestTheFakeHostBehavesLikeRealTmux(t *testing.T) {
-	t.Setenv("HOME", os.DevNull) // The real server inherits it.
 	for kind, newSubject := range map[string]func(*rig.Rig) subject{"fake": fakeSubject, "real": realSubject} {
 		for name, run := range suite {
 			t.Run(kind+"/"+name, func(t *testing.T) {

@@ -106,7 +106,7 @@ func (h *fakeHost) Spawn(_ context.Context, s tmux.Spawn) (pane tmux.Pane, err e
 		p.process = &fakeProcess{id: proc.ID{PID: 100 + len(h.processes), Start: 1}, name: s.Agent, env: s.Env}
 		h.processes = append(h.processes, p.process)
 		p.PID, p.Agent, p.Launch, p.Dead, p.Exit = p.process.id.PID, s.Agent, s.Launch, false, -1
-		pane = p.Pane
+		pane, p.token = p.Pane, ""
 		return nil
 	}
 	if s.Beside == nil {

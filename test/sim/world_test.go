@@ -268,4 +268,6 @@ func (h inbox) Remains(a harness.Agent, _ int) harness.Remains {
 	return harness.Remains{MidTurn: a.PID != 0 && h.process(a).busy}
 }
 
-func (inbox) Usage(harness.Agent, harness.Cursor) (v1.Usage, harness.Cursor, error) { return nil, "", nil }
+func (inbox) Usage(harness.Agent, harness.Cursor) (v1.Usage, harness.Cursor, error) {
+	return nil, "", nil
+}

@@ -27,7 +27,7 @@ func addTeam(s *webstage.Stage) {
 		{"octo/api", 98, v1.PhaseIdle, "", 0, 1, 61_900},
 		{"octo/web", 41, v1.PhaseNeedsInput, "a permission dialog is open: Bash(npm run migrate)", 1, 0, 92_400},
 		{"octo/web", 57, v1.PhaseBusy, "working on a failed check", 0, 0, 1_240_000},
-		{"octo/cli", 7, v1.PhaseCrashLoopBackOff, "the agent exited with code 1: unknown option --modle", 1, 4, 0},
+		{"octo/cli", 7, v1.PhaseCrashLoopBackOff, "the agent exited with code 1: unknown option --fast", 1, 4, 0},
 		{"octo/docs", 130, v1.PhasePending, "waiting for its worktree", 1, 0, 0},
 		{"octo/api", 187, v1.PhaseSleeping, "idle for 30m; the next prompt wakes it", 0, 0, 48_100},
 		{"octo/web", 33, v1.PhaseSuspended, "the label was removed by octocat", 3, 0, 17_600},

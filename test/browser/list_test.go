@@ -115,7 +115,7 @@ func TestALongListDrawsOnlyWhatIsInSightAndWhatChanged(t *testing.T) {
 		s, b := webstage.New(t), newTab(t)
 		name := func(i int) v1.Name { return v1.Name(fmt.Sprint("task-", i)) }
 		for i := range total {
-			s.Must(s.Store.SetStatus(name(i), v1.SessionStatus{Phase: v1.PhaseIdle, LastActivity: time.Now()}))
+			s.Must(s.Store.SetStatus(name(i), v1.SessionStatus{Phase: v1.PhaseIdle}))
 		}
 		b.open(s.URL())
 		b.await(`document.getElementById("table").ariaRowCount == %d`, total+1)

@@ -7,6 +7,9 @@ const tones = {
   Parked: "ask", Refused: "ask", DeliveryFailed: "bad", Exited: "bad", ConversationLost: "bad",
 };
 
+// A longer reason may be cut in the heading, so it is also given whole.
+const fitsHeading = 80;
+
 const drawnFrom = new Map();
 
 // Redraws a list only when its data has changed, so that focus and selection outlast other updates.
@@ -33,7 +36,7 @@ function facts({ row, workdir, usage }) {
       `${model}: ${compact(input + cacheWrite)} in, ${compact(output)} out`));
   const labels = Object.entries(row.labels ?? {}).map(([key, value]) => element("code", {}, `${key}=${value}`));
   return [
-    ["Reason", row.needsPerson && row.reason],
+    ["Reason", row.reason?.length > fitsHeading && row.reason],
     ["Work item", row.item && externalLink(row.itemURL, row.item)],
     ["Harness", row.harness],
     ["Folder", workdir && element("span", { class: "path", title: workdir }, element("bdi", {}, workdir))],
@@ -48,11 +51,14 @@ const sources = { cli: "the command line", web: "the web page", controller: "the
 
 const author = ({ actor, source, url }) => externalLink(url, actor ? `@${actor}` : sources[source] ?? "");
 
+// A prompt from GitHub ends with the address that its author's name already links to.
+const withoutLink = (text, { url }) => (url ? text.replace(/ (https?:\S+)$/, (all, link) => (url.startsWith(link.replace("…", "")) ? "" : all)) : text);
+
 function promptItem({ id, summary, accepted, origin, problem, inFlight, parked }) {
   const button = (label, action) => element("button", { class: "writes", "data-action": `queue/${id}/${action}` }, label);
   const state = parked ? "Parked" : inFlight ? "Sending" : "";
   return element("li", { "data-tone": parked ? "ask" : "busy" },
-    element("p", {}, summary),
+    element("p", {}, withoutLink(summary, origin)),
     problem && element("p", { class: "problem" }, problem),
     element("div", { class: "meta" }, state && element("b", {}, state), element("span", {}, author(origin)), timeElement(accepted),
       element("span", { class: "spacer" }), parked && button("Retry", "retry"), !inFlight && button("Drop", "drop")));
@@ -63,5 +69,5 @@ function eventItem(event) {
   return element("li", { "data-tone": tones[event.type] ?? "rest" },
     element("div", { class: "meta" }, element("b", {}, words(event.type)), element("span", {}, event.actor && author(event)),
       element("span", { class: "spacer" }), timeElement(event.time)),
-    detail && element("p", { title: detail }, detail));
+    detail && element("p", { title: detail }, withoutLink(detail, event)));
 }

@@ -17,7 +17,10 @@ func withIdleAgent(t *testing.T) (*rig.Rig, v1.SessionStatus) {
 	r := rig.New(t)
 	r.Declare("fix", v1.SessionSpec{})
 	r.Start()
-	return r, r.AwaitPhase("fix", v1.PhaseIdle)
+	status := r.AwaitPhase("fix", v1.PhaseIdle)
+	// tmux takes keys that come faster than a person types for a paste, and passes them on unread.
+	r.Tmux("set-option", "-g", "assume-paste-time", "0")
+	return r, status
 }
 
 func TestAttachSteersTheAgentAndDetachingDisturbsNothing(t *testing.T) {
@@ -56,7 +59,8 @@ func TestAReadOnlyAttachSeesDeliveriesAndCannotType(t *testing.T) {
 
 func TestAttachWorksFromInsideAnotherTmux(t *testing.T) {
 	r, before := withIdleAgent(t)
-	term := onTerminal(r, r.Program("tmux", "-S", r.Path("outer.sock"), "-f", "/dev/null", "new-session", rig.Binary(t), "sessions", "attach", "fix"))
+	r.Write(r.Path("outer.conf"), "set -g assume-paste-time 0\n")
+	term := onTerminal(r, r.Program("tmux", "-S", r.Path("outer.sock"), "-f", r.Path("outer.conf"), "new-session", rig.Binary(t), "sessions", "attach", "fix"))
 	term.expect("stand-in>")
 	term.press("nested\r")
 	r.AwaitPrompt("fix", "nested")

@@ -125,19 +125,22 @@ func (s *Store) item(name v1.Name, daemon bool) (v1.Item, error) {
 	record, known := s.statuses.get(name)
 	status := record.Status
 	if !known {
-		status = unobserved(v1.PhasePending, "the controller has not looked at it yet")
+		status = unobserved(v1.PhasePending, notLookedAt)
 	}
 	if !daemon && status.Phase.Live() && !record.Process.Alive() {
 		status.Phase, status.PID, status.Conditions = v1.PhaseUnknown, 0, []v1.Condition{}
 		status.Reason = "the agent has ended, and the daemon is not running to start it again"
 	}
-	if ledger, err := stampOf(s.ledgerPath(name)); err != nil || ledger.Size != record.Ledger || !known {
+	if ledger, err := stampOf(s.ledgerPath(name)); err != nil || ledger.Size != record.Ledger || !known || r.Spec.Metadata.Generation != status.ObservedGeneration {
 		if r, err = s.Get(name); err != nil {
 			return v1.Item{Session: v1.NewSession(name, v1.SessionSpec{}), Status: unobserved(v1.PhaseUnknown, err.Error())}, nil
 		}
 		status = withQueue(status, r.Ledger)
-		if !known && r.State() != v1.Running && r.Agent.Launch == "" {
-			status.Phase, status.Reason = v1.Phase(r.State()), r.Life.Why
+		switch atRest := status.Phase == v1.PhaseClosed || status.Phase == v1.PhaseSuspended; {
+		case r.State() == v1.Running && atRest:
+			status.Phase, status.Reason, status.Conditions = v1.PhasePending, notLookedAt, []v1.Condition{}
+		case r.State() != v1.Running && r.Agent.Launch == "" && (!known || !daemon) && status.Phase != v1.Phase(r.State()):
+			status.Phase, status.Reason, status.Conditions = v1.Phase(r.State()), r.Life.Why, []v1.Condition{}
 		}
 	}
 	if r.Spec.Problem != "" && (!known || !daemon) {
@@ -147,6 +150,8 @@ func (s *Store) item(name v1.Name, daemon bool) (v1.Item, error) {
 	}
 	return v1.Item{Session: r.session(), Status: status}, nil
 }
+
+const notLookedAt = "the controller has not looked at it yet"
 
 func unobserved(phase v1.Phase, reason string) v1.SessionStatus {
 	return v1.SessionStatus{Phase: phase, Reason: reason, Conditions: []v1.Condition{}}

@@ -22,6 +22,8 @@ var options = []string{
 	`set-option -g update-environment ""`,
 	"set-option -g status-left-length 60",
 	`set-option -gqw remain-on-exit-format ""`,
+	// Before 3.4, a person's own paste into a dead pane would crash the server.
+	`set-hook -g pane-died { select-pane -d }`,
 	`if-shell -F "#{m:*256color,#{default-terminal}}" "" { set-option -s default-terminal screen-256color }`,
 }
 

@@ -82,6 +82,7 @@ func (s Spawn) claim(target string) []string {
 		set + optLaunch + " " + quote(string(s.Launch)),
 		set + optLast + ` ""`, // A paste to the pane's last process says nothing about this one.
 		set + "remain-on-exit on",
+		"select-pane -e -t " + target,
 		"display-message -p -t " + target + " " + quote(paneFormat),
 		say(done),
 	}

@@ -111,3 +111,13 @@ func TestAStaleSaveCannotReviveAClosedSession(t *testing.T) {
 	}
 	wantPrompts(r, "a", "the task")
 }
+
+func TestAResumeShowsWhileTheDaemonIsDown(t *testing.T) {
+	r, _ := running(t, "a")
+	r.Stop()
+	r.Run("sessions", "close", "a")
+	r.Run("sessions", "resume", "a")
+	if list := r.Run("sessions", "list"); !strings.Contains(list, string(v1.PhasePending)) {
+		t.Errorf("the list is %q", list)
+	}
+}

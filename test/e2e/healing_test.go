@@ -226,3 +226,21 @@ func TestAnAgentWhoseStateIsLostIsAdoptedAndNotToldItsTaskAgain(t *testing.T) {
 		t.Errorf("process %d became %d", before.PID, after.PID)
 	}
 }
+
+func TestAPersonsPasteIntoADeadPaneDoesNotCrashTmux(t *testing.T) {
+	r, before := running(t, "a")
+	server := r.TmuxPID()
+	r.Stop()
+	r.Signal(before.PID, syscall.SIGKILL)
+	r.Eventually("the pane is dead", func() bool {
+		return r.Tmux("run-shell", "true", ";", "display", "-p", "-t", before.TmuxPane, "#{pane_dead}#{pane_input_off}") == "11"
+	})
+	// Newer versions refuse the paste with an error, which is as good.
+	_ = r.Program("tmux", "-S", r.Home.TmuxSocket(), "set-buffer", "text", ";", "paste-buffer", "-t", before.TmuxPane).Run()
+	r.Start()
+	r.Send("a", "next")
+	wantPrompts(r, "a", "the task", "next")
+	if r.TmuxPID() != server {
+		t.Error("the server is another")
+	}
+}

@@ -53,7 +53,7 @@ func planLive(o *observation) step {
 		return meter{}
 	case o.Life.Wake:
 		return acknowledge{Wake: true}
-	case o.Pane.Clients == 0 && (o.Pane.Width != tmux.Width || o.Pane.Height != tmux.Height) && o.Panes.Guest == nil && o.Pane.Owner == o.Name:
+	case o.Pane.Clients == 0 && (o.Pane.Width != tmux.Width || o.Pane.Height != tmux.Height) && o.Pane.Owner == o.Name:
 		return restoreSize{}
 	}
 	if entry, ok := o.inFlight(); ok {

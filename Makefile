@@ -2,6 +2,9 @@
 SHELL := bash
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PKGS ?= ./...
+BENCH ?= Goals|Interfaces
+SOAK ?= 30m
+SEED ?= 1
 TEST_TOOLS := tmux git ttyd chromium prometheus promtool systemd-analyze claude codex gemini
 
 export THE_LOOP_TOOLS := $(CURDIR)/.tools/bin
@@ -11,7 +14,7 @@ export CGO_ENABLED := 0
 # The tests build and start the binary, which Go's test cache cannot see, so nothing is taken from it.
 GO_TEST = go test -count=1 -timeout 20m $(TESTFLAGS) $(PKGS)
 
-.PHONY: build demo test test-race test-tmux-3.6a test-tools lint generate dist clean help
+.PHONY: build demo test test-race test-tmux-3.6a test-tools chaos bench soak lint generate dist clean help
 
 build: ## Build bin/the-loop
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/the-loop ./cmd/the-loop
@@ -32,6 +35,18 @@ test-tmux-3.6a: test-tools ## Run the tests on tmux 3.6a
 
 test-tools:
 	@hack/tools.sh $(TEST_TOOLS) || { [ "$$CI" != true ] && echo "The tests that need them will be skipped."; }
+
+chaos: ## Send 2,000 events to 20 sessions through 200 kills, and count what arrives
+	@hack/tools.sh tmux git
+	go test -count=1 -timeout 30m -v ./test/chaos -events 2000 -sessions 20 -kills 200 -seed $(SEED)
+
+bench: ## Measure each speed goal, then each interface; narrow it with BENCH=Goals or BENCH=Interfaces
+	@hack/tools.sh tmux git ttyd supervisord claude
+	cd test/bench && go test -timeout 30m -run '^$$' -bench '$(BENCH)' -benchtime 1x
+
+soak: ## Run steady events and kills for SOAK=30m, and fail if the daemon grows
+	@hack/tools.sh tmux git
+	cd test/bench && go test -timeout 0 -run '^$$' -bench Soak -benchtime 1x -soak $(SOAK)
 
 lint: ## Run the linters, which also hold the import directions
 	@hack/tools.sh golangci-lint

@@ -145,3 +145,6 @@ func (r *Rig) HoldTurns(name v1.Name) (release func()) {
 	r.Write(r.gatePath(name), "")
 	return func() { r.Must(os.Remove(r.gatePath(name))) }
 }
+
+// ForgetPrompts empties a session's stand-in log.
+func (r *Rig) ForgetPrompts(name v1.Name) { r.Must(os.Truncate(r.logPath(name), 0)) }

@@ -1,0 +1,5 @@
+package bench
+
+import "testing"
+
+func claude(b *testing.B, u unit) {}

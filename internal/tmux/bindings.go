@@ -168,21 +168,21 @@ func (c *Client) runUserConf(conf *userConf) {
 		// As text, a statement is parsed when its turn comes, so a bad one fails alone.
 		script.WriteString("if-shell -F 1 " + quote(strings.Join(words, " ")+" ; "+say(strconv.Itoa(i))) + "\n")
 	}
-	out, complaints, err := c.exec(script.String()+say(done)+"\n", []string{}, "-N", "source-file", "-")
-	if !strings.HasSuffix(out, done+"\n") {
-		if err := classify(complaints, err); !errors.Is(err, errNoServer) {
+	r := c.runScript(script.String()+say(done)+"\n", nil)
+	if !strings.HasSuffix(r.out, done+"\n") {
+		if err := r.cause(); !errors.Is(err, errNoServer) {
 			conf.skipped = append(conf.skipped, fmt.Sprintf("%s is skipped: %v", conf.path, err))
 		}
 		return
 	}
-	ran := strings.Fields(out)
+	ran := strings.Fields(r.out)
 	for i, s := range conf.allowed {
 		if ran[0] == strconv.Itoa(i) {
 			ran = ran[1:]
 			continue
 		}
 		var complaint string
-		complaint, complaints, _ = strings.Cut(complaints, "\n")
+		complaint, r.complaints, _ = strings.Cut(r.complaints, "\n")
 		conf.skip(s, fmt.Sprintf("tmux said %q", complaint))
 	}
 }

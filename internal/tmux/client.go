@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	// timeout bounds one call. Passing it means that the outcome is unknown, not that nothing happened.
-	timeout = 5 * time.Second
 	// lanes is how many calls run at once: one slow listing then holds up no delivery.
 	lanes = 2
 	// maxBatch keeps a call well inside the timeout.
@@ -48,6 +46,9 @@ type Client struct {
 	mu      sync.Mutex
 	waiting []*command
 	running int
+	// standing are StandBy's clients, and answered tells it that tmux runs and is not in use.
+	standing chan *call
+	answered *time.Timer
 
 	serverMu sync.Mutex
 	server   proc.ID
@@ -65,7 +66,9 @@ func New(dir home.Dir) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{home: dir, binary: binary}, nil
+	answered := time.NewTimer(time.Hour)
+	answered.Stop()
+	return &Client{home: dir, binary: binary, standing: make(chan *call, standbys), answered: answered}, nil
 }
 
 // command is one line of a batch.
@@ -133,42 +136,18 @@ func (c *Client) runBatch(batch []*command) {
 	for _, cmd := range batch {
 		script.WriteString(cmd.line + "\ndisplay-message -p " + separator + "\n")
 	}
-	// A client's PATH would replace the one given to a new pane, so it gets none.
-	out, complaints, err := c.exec(script.String(), []string{}, "-N", "source-file", "-")
+	// Only a batch in which something failed waits for tmux to end, and for its complaints.
+	whole := c.runScript(script.String(), func(out []byte) bool {
+		count := func(word string) int { return bytes.Count(out, []byte(word+"\n"+separator+"\n")) }
+		return bytes.HasSuffix(out, []byte(separator+"\n")) && count(done)+count(skipped) == len(batch)
+	})
+	out := whole.out
 	for _, cmd := range batch {
 		var answered bool
-		cmd.complaints = complaints
+		cmd.complaints = whole.complaints
 		if cmd.out, out, answered = strings.Cut(out, separator+"\n"); !answered {
-			cmd.reply = reply{err: classify(complaints, err)}
+			cmd.reply = reply{err: whole.cause()}
 		}
 		close(cmd.done)
 	}
-}
-
-func (c *Client) exec(stdin string, env []string, args ...string) (out, complaints string, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, c.binary, append([]string{"-u", "-S", c.home.TmuxSocket()}, args...)...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	cmd.Env, cmd.Dir = env, "/"
-	// A stopped server keeps the client's pipes open after the client is killed.
-	cmd.WaitDelay = 500 * time.Millisecond
-	if err = cmd.Run(); ctx.Err() != nil {
-		err = ctx.Err()
-	}
-	return stdout.String(), strings.TrimSpace(stderr.String()), err
-}
-
-func classify(complaints string, err error) error {
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("tmux did not answer in %s", timeout)
-	case strings.HasPrefix(complaints, "no server running"),
-		strings.HasPrefix(complaints, "error connecting") && strings.Contains(complaints, "No such file"):
-		return errNoServer
-	case complaints != "":
-		return fmt.Errorf("tmux said %q", complaints)
-	}
-	return errors.Join(errors.New("tmux gave no answer"), err)
 }

@@ -64,10 +64,10 @@ func (c *Client) ensureServer() error {
 		}
 	}
 	script := always(append([]string{say(`"#{pid}"`)}, options...)...)
-	out, complaints, err := c.exec(script, env, "-f", os.DevNull, "start-server", ";", "source-file", "-")
-	server, lookupErr := proc.Lookup(number(strings.TrimSpace(out)))
+	r := c.begin(env, "-f", os.DevNull, "start-server", ";", "source-file", "-").run(script, nil)
+	server, lookupErr := proc.Lookup(number(strings.TrimSpace(r.out)))
 	if lookupErr != nil {
-		return fmt.Errorf("start the tmux server: %w", classify(complaints, err))
+		return fmt.Errorf("start the tmux server: %w", r.cause())
 	}
 	c.applyBindings()
 	data, err := json.Marshal(server.ID)

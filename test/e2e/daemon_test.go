@@ -11,6 +11,7 @@ import (
 
 	v1 "the-loop/api/v1"
 	"the-loop/internal/home"
+	"the-loop/internal/proc"
 	"the-loop/test/rig"
 )
 
@@ -106,5 +107,30 @@ func TestTwoHundredEventsReachTwentySessionsWholeAndInOrder(t *testing.T) {
 			want = append(want, text(issue, i))
 		}
 		wantPrompts(r, rig.IssueNumber(issue).Name(), want...)
+	}
+}
+
+func TestTheDaemonsWaitingClientsEndWithItAndTheirDeathHarmsNothing(t *testing.T) {
+	r, before := running(t, "a")
+	clients := func() (waiting []proc.Info) {
+		r.Eventually("clients stand by", func() bool {
+			all, _ := proc.All()
+			waiting = proc.Tree(all, r.PID())[1:]
+			return len(waiting) > 2
+		})
+		return waiting
+	}
+	for _, client := range clients() {
+		r.Must(client.Signal(syscall.SIGKILL))
+	}
+	r.Send("a", "next")
+	wantPrompts(r, "a", "the task", "next")
+	waiting := clients()
+	r.Kill()
+	for _, client := range waiting {
+		r.Eventually("a client ends", func() bool { return !client.Alive() })
+	}
+	if r.TmuxPID() == 0 || !rig.Alive(before.PID) {
+		t.Error("the server or the agent is gone")
 	}
 }

@@ -55,6 +55,7 @@ func namedType(t reflect.Type) *jsonschema.Schema {
 		reflect.TypeFor[v1.HarnessName]():     all(word, example("claude", "codex", "gemini")),
 		reflect.TypeFor[v1.State]():           oneOf(v1.Running, v1.Suspended, v1.Closed),
 		reflect.TypeFor[v1.StartPolicy]():     oneOf(v1.Immediately, v1.OnDemand),
+		reflect.TypeFor[config.Delivery]():    oneOf(config.DeliverAuto, config.DeliverByPaste),
 		reflect.TypeFor[config.HarnessKind](): oneOf(config.Kinds()...),
 	}[t]
 	if apply == nil {

@@ -93,6 +93,7 @@ func working(screen tmux.Screen) bool {
 // dialog says what an open dialog is about.
 func dialog(screen tmux.Screen) (question string, open bool) {
 	text := strings.Join(strings.Fields(screen.Text()), " ")
+	shows := func(phrase string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(phrase)) }
 	for _, known := range [][2]string{
 		{"trust this folder", "Claude Code asks whether to trust this folder"},
 		{"use this API key", "Claude Code asks whether to use the API key in its environment"},
@@ -101,12 +102,12 @@ func dialog(screen tmux.Screen) (question string, open bool) {
 		{"Choose the text style", "Claude Code has not been set up: it asks for a theme, and then a login"},
 		{"Bypass Permissions mode", "Claude Code asks to confirm bypass mode"},
 	} {
-		if strings.Contains(text, known[0]) {
+		if shows(known[0]) {
 			return known[1], true
 		}
 	}
 	for _, hint := range []string{"Enter to confirm", "Enter to select", "Enter to continue", "Esc to cancel"} {
-		if strings.Contains(text, hint) {
+		if shows(hint) {
 			sections := strings.Split(text, rule+" ")
 			return "Claude Code shows a dialog: " + tui.Brief(sections[len(sections)-1]), true
 		}

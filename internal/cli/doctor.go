@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	v1 "the-loop/api/v1"
 	"the-loop/internal/console"
 	"the-loop/internal/doctor"
 )
@@ -23,14 +24,27 @@ config.yaml is bad, or a session cannot go on without a person.`,
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	return a.examination(doctor.All, &cobra.Command{
+	var harness string
+	checks := func() []doctor.Check {
+		if harness != "" {
+			return []doctor.Check{doctor.Rehearsal(v1.HarnessName(harness))}
+		}
+		return doctor.All()
+	}
+	cmd := a.examination(checks, &cobra.Command{
 		Use:   "doctor",
 		Short: "Find what is wrong, and say how to mend it",
 		Long: `Check the tools, the settings, the secret, the ports, each agent's login, git access to each
-repository and every session. It changes nothing, and exits with 1 if a check fails.`,
+repository and every session. It changes nothing, and exits with 1 if a check fails.
+
+With --harness, it instead runs that agent in a throwaway home against a built-in mock model, at no
+cost in tokens, and reports which of start, deliver, confirm and resume work.`,
 		Example: `  the-loop doctor
-  the-loop doctor -o json`,
+  the-loop doctor -o json
+  the-loop doctor --harness claude`,
 	})
+	cmd.Flags().StringVar(&harness, "harness", "", "try out the harness of this `name`")
+	return cmd
 }
 
 func (a *app) examination(checks func() []doctor.Check, cmd *cobra.Command) *cobra.Command {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"the-loop/internal/harness"
@@ -16,13 +18,19 @@ import (
 // backslash makes it a new line, and a half-written mention makes it pick from a menu.
 const Footer = "(end of request)"
 
+// imagePath matches where Claude Code would see the end of a dropped picture's path: it would attach
+// the file and swallow Enter. A full stop after the name prevents both.
+var imagePath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(\.(?:png|jpe?g|gif|webp)['"\\]*)([\s\pZ]*$|[\s\pZ]* (?:/|[a-z]:\\))`)
+})
+
 // Frame returns a message as it is pasted: the header, the text behind "> ", and the footer.
 // No line can then start with an agent's ! or /, or pass for a header.
 func Frame(m harness.Message) string {
 	var b strings.Builder
 	b.WriteString(m.Header() + "\n")
 	for line := range strings.SplitSeq(strings.TrimRight(escapeMentions(Sanitize(m.Text)), "\n"), "\n") {
-		b.WriteString("> " + line + "\n")
+		b.WriteString("> " + imagePath().ReplaceAllString(line, "$1 .$2") + "\n")
 	}
 	b.WriteString(Footer)
 	return b.String()

@@ -57,3 +57,11 @@ func TestAFrameReadsLikeAQuotedMessage(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestNoPartOfALineEndsLikeAPicturesPath(t *testing.T) {
+	m := message("/a.png /b.JPG \n'c.gif'\nd.png is fine")
+	want := m.Header() + "\n> /a.png . /b.JPG . \n> 'c.gif' .\n> d.png is fine\n" + paste.Footer
+	if got := paste.Frame(m); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

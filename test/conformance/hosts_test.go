@@ -18,6 +18,8 @@ type host struct {
 	prepare func(*agentrig.Rig)
 	// degraded is true when the Degraded condition must be present.
 	degraded bool
+	// confirmsLate is true when a prompt counts only once the model has answered it.
+	confirmsLate bool
 }
 
 var hosts = []host{
@@ -26,7 +28,7 @@ var hosts = []host{
 	{name: "claude without socket and status file", kind: config.KindClaude, prepare: withoutStatusFile, degraded: true},
 	{name: "claude under a wrapper", kind: config.KindClaude, prepare: wrapped},
 	{name: "codex", kind: config.KindCodex},
-	{name: "gemini", kind: config.KindGemini},
+	{name: "gemini", kind: config.KindGemini, confirmsLate: true},
 }
 
 // withoutStatusFile puts plain files where Claude Code wants its two folders.

@@ -84,7 +84,7 @@ func TestClaudesStartUpDialogNeedsInputAndGetsNoKey(t *testing.T) {
 	r.Eventually("the dialog takes the choice", func() bool {
 		chosen := strings.Contains(r.Screen(claudeSession), "❯ Yes")
 		if !chosen {
-			r.Press(claudeSession, "Home", "Up")
+			r.Press(claudeSession, "Home")
 		}
 		return chosen
 	})
@@ -99,7 +99,7 @@ func TestClaudesSuggestionIsNoDraftAndAHeldInboxFallsBackToPaste(t *testing.T) {
 			h.Args = append(h.Args, "--settings", `{"crossSessionInbound": "hold"}`)
 		})
 		r.Model.Script(func(turn mockmodel.Turn) mockmodel.Reply {
-			if strings.Contains(turn.Prompt, "SUGGESTION") {
+			if strings.Contains(turn.Prompt, "match the user's style") {
 				return mockmodel.Reply{Text: "run the tests"}
 			}
 			return mockmodel.Reply{}

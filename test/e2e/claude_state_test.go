@@ -52,7 +52,7 @@ func TestClaudesQueueDrainsAfterEscAndAfterAUsageLimit(t *testing.T) {
 			r.Send(name, "after Esc")
 			r.AwaitScreen(name, "sleep 600")
 			r.Model.Script(agentrig.Answer)
-			r.Await(name, "has one event waiting", func(s v1.SessionStatus) bool { return s.QueueDepth == 1 && s.Phase != v1.PhaseIdle })
+			r.Await(name, "has one event waiting", func(s v1.SessionStatus) bool { return s.QueueDepth == 1 && s.Phase == v1.PhaseBusy })
 			r.Press(name, "Escape")
 			r.AwaitOnceInOrder(name, "a long turn", "after Esc")
 
@@ -93,6 +93,8 @@ func TestClaudesStartUpDialogNeedsInputAndGetsNoKey(t *testing.T) {
 }
 
 func TestClaudesSuggestionIsNoDraftAndAHeldInboxFallsBackToPaste(t *testing.T) {
+	// A suggestion that comes before the turn is over is not shown.
+	turnOver := make(chan struct{})
 	r := startClaude(t, "the task", func(r *agentrig.Rig) {
 		r.Harness(func(h *config.Harness) {
 			h.Env["CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION"] = "1"
@@ -100,13 +102,15 @@ func TestClaudesSuggestionIsNoDraftAndAHeldInboxFallsBackToPaste(t *testing.T) {
 		})
 		r.Model.Script(func(turn mockmodel.Turn) mockmodel.Reply {
 			if strings.Contains(turn.Prompt, "match the user's style") {
-				return mockmodel.Reply{Text: "run the tests"}
+				return mockmodel.Reply{Text: "run the tests", Hold: turnOver}
 			}
 			return mockmodel.Reply{}
 		})
 	})
 	r.AwaitOnceInOrder(claudeSession, "the task")
 	r.Send(claudeSession, "a second turn")
+	r.AwaitOnceInOrder(claudeSession, "a second turn")
+	close(turnOver)
 	r.AwaitScreen(claudeSession, "❯\u00a0run the tests")
 	r.Send(claudeSession, "over the suggestion")
 	status := r.AwaitOnceInOrder(claudeSession, "a second turn", "over the suggestion")

@@ -116,7 +116,7 @@ func TestADeathLeavesDoubtUnlessThePaneShowsThatNothingWasPasted(t *testing.T) {
 	f.send()
 	f.agent.Ended = true
 	f.want(harness.Doubtful, "")
-	f.attempt.Number++
+	f.attempt.Prompt = "next"
 	f.want(harness.Missed, "")
 	f.agent.Terminal = nil
 	f.want(harness.Doubtful, "")

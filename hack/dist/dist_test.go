@@ -89,8 +89,12 @@ func TestGoInstallFromAFreshCloneRunsInitAndDemo(t *testing.T) {
 		t.Skipf("this is not a git checkout: %v", err)
 	}
 	run(t, work, nil, git, "clone", "--quiet", "file://"+source, "clone")
-	run(t, filepath.Join(work, "clone"), append(os.Environ(), "GOBIN="+work), "go", "install", "./cmd/the-loop")
-	firstUse(t, filepath.Join(work, "the-loop"))
+	run(t, filepath.Join(work, "clone"), append(os.Environ(), "GOBIN="+work), "go", "install", "-buildvcs=true", "./cmd/the-loop")
+	program := filepath.Join(work, "the-loop")
+	if version := run(t, work, nil, program, "version"); !strings.Contains(version, " v") {
+		t.Errorf("the version is %q", version)
+	}
+	firstUse(t, program)
 }
 
 func TestAVersionThatCannotNameAFileIsRefused(t *testing.T) {

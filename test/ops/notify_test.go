@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	v1 "the-loop/api/v1"
 	"the-loop/config"
 	"the-loop/internal/notify"
+	"the-loop/test/agentrig"
 	"the-loop/test/rig"
 )
 
@@ -99,4 +101,38 @@ func TestATargetThatIsAddedHearsOfWhatIsStuckAlready(t *testing.T) {
 	p := newPhone(r)
 	r.WriteConfig()
 	p.await(1, "a CrashLoop")
+}
+
+func TestAPermissionDialogInClaudeCodeNotifiesExactlyOnce(t *testing.T) {
+	t.Parallel()
+	r := agentrig.New(t, config.KindClaude)
+	p, issue := newPhone(r.Rig), rig.IssueNumber(15)
+	dialog := string(issue.Name()) + " NeedsInput"
+	r.Start()
+	r.Accept(issue.Labeled(agentrig.AskPermission))
+	m := p.await(1, dialog)
+	for _, want := range []string{"permission", "Attach: the-loop sessions attach github-octo-repo-15", "/octo/repo/issues/15"} {
+		if !strings.Contains(m.Message, want) {
+			t.Errorf("the message lacks %q:\n%s", want, m.Message)
+		}
+	}
+
+	// Neither a change of status nor a new daemon makes it a new dialog.
+	r.Accept(issue.Comment("waits behind the dialog"))
+	r.Await(issue.Name(), "has an event waiting", func(s v1.SessionStatus) bool { return s.QueueDepth == 1 })
+	r.Kill()
+	r.Start()
+	r.Accept(issue.Comment("and another"))
+	r.Await(issue.Name(), "has two events waiting", func(s v1.SessionStatus) bool { return s.QueueDepth == 2 })
+	// Older episodes go first, so a repeat would come before this one.
+	r.Declare("later", v1.SessionSpec{Harness: "broken"})
+	p.await(1, dialog, "later CrashLoop")
+
+	r.Press(issue.Name(), "Enter")
+	r.AwaitOnceInOrder(issue.Name(), "waits behind the dialog", "and another")
+	p.await(1, dialog, "later CrashLoop")
+	r.Eventually("its tokens are in the metrics", func() bool {
+		_, scrape := r.Get("/metrics")
+		return regexp.MustCompile(`theloop_tokens_total{kind="output",model="claude[^"]*"} [1-9]`).MatchString(scrape)
+	})
 }

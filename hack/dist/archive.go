@@ -15,7 +15,7 @@ import (
 
 // shipped are the files that go beside the binary, at the paths by which the docs name them.
 var shipped = []string{
-	"README.md", "LICENSE*", "docs/*.*", "config/samples/*.yaml", "config/systemd/*.service",
+	"README.md", "LICENSE*", "docs/*.*", "config/samples/*.yaml", "config/samples/*/*.yaml", "config/systemd/*.service",
 	"config/prometheus/*.yml", "config/grafana/*.json", "config/grafana/provisioning/*/*",
 }
 

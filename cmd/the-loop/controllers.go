@@ -66,7 +66,7 @@ func wireControllers(d *daemon) error {
 	d.onReload = append(d.onReload, controller.LimitsChanged, sessions.Resync)
 
 	watching := make(chan struct{})
-	d.loops = append(d.loops, d.prober.Run, zombies.Run, old.Run, d.tendServer, d.tmux.StandBy,
+	d.loops = append(d.loops, d.prober.Run, zombies.Run, old.Run, d.tendServer,
 		func(ctx context.Context) error { return d.store.Watch(ctx, func() { close(watching) }) },
 		func(ctx context.Context) error {
 			defer system.Close()

@@ -168,7 +168,7 @@ func (c *Client) runUserConf(conf *userConf) {
 		// As text, a statement is parsed when its turn comes, so a bad one fails alone.
 		script.WriteString("if-shell -F 1 " + quote(strings.Join(words, " ")+" ; "+say(strconv.Itoa(i))) + "\n")
 	}
-	r := c.runScript(script.String()+say(done)+"\n", nil)
+	r := c.newRunner(1).run(script.String()+say(done)+"\n", nil)
 	if !strings.HasSuffix(r.out, done+"\n") {
 		if err := r.cause(); !errors.Is(err, errNoServer) {
 			conf.skipped = append(conf.skipped, fmt.Sprintf("%s is skipped: %v", conf.path, err))

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"the-loop/internal/home"
 	"the-loop/internal/proc"
@@ -33,6 +32,7 @@ var (
 	ErrSocketLost = errors.New("the tmux server has lost its socket")
 
 	errNoServer = errors.New("no tmux server is running")
+	errTimeout  = errors.New("tmux did not answer in " + timeout.String())
 )
 
 // Client runs commands on a home's tmux server. Commands that wait at the same time share one call.
@@ -46,9 +46,8 @@ type Client struct {
 	mu      sync.Mutex
 	waiting []*command
 	running int
-	// standing are StandBy's clients, and answered tells it that tmux runs and is not in use.
-	standing chan *call
-	answered *time.Timer
+	// idle has room for the runner of each lane.
+	idle chan *runner
 
 	serverMu sync.Mutex
 	server   proc.ID
@@ -66,9 +65,7 @@ func New(dir home.Dir) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	answered := time.NewTimer(time.Hour)
-	answered.Stop()
-	return &Client{home: dir, binary: binary, standing: make(chan *call, standbys), answered: answered}, nil
+	return &Client{home: dir, binary: binary, idle: make(chan *runner, lanes)}, nil
 }
 
 // command is one line of a batch.
@@ -136,10 +133,15 @@ func (c *Client) runBatch(batch []*command) {
 	for _, cmd := range batch {
 		script.WriteString(cmd.line + "\ndisplay-message -p " + separator + "\n")
 	}
-	// Only a batch in which something failed waits for tmux to end, and for its complaints.
-	whole := c.runScript(script.String(), func(out []byte) bool {
-		count := func(word string) int { return bytes.Count(out, []byte(word+"\n"+separator+"\n")) }
-		return bytes.HasSuffix(out, []byte(separator+"\n")) && count(done)+count(skipped) == len(batch)
+	whole := c.runScript(script.String(), func(out []byte) progress {
+		count := func(before string) int { return bytes.Count(out, []byte(before+separator+"\n")) }
+		switch {
+		case !bytes.HasSuffix(out, []byte(separator+"\n")) || count("") < len(batch):
+			return underWay
+		case count(done+"\n")+count(skipped+"\n") < len(batch):
+			return failed
+		}
+		return succeeded
 	})
 	out := whole.out
 	for _, cmd := range batch {

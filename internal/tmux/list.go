@@ -63,6 +63,14 @@ var paneFormat = strings.Join([]string{
 
 // List returns every pane. No panes and no error means that there certainly are none.
 func (c *Client) List(ctx context.Context) ([]Pane, error) {
+	panes, err := c.list(ctx)
+	if err != nil && !errors.Is(err, errTimeout) {
+		return c.list(ctx) // A server that died during the first is known to be dead by now.
+	}
+	return panes, err
+}
+
+func (c *Client) list(ctx context.Context) ([]Pane, error) {
 	server := c.knownServer()
 	// list-panes fails on a server with no session, so it is asked only when there is one.
 	r := c.do(ctx, always(say(`"#{pid}"`), `if-shell -F "#{S:1}" `+block("list-panes -a -F "+quote(paneFormat)), say(done)))

@@ -64,7 +64,7 @@ func (c *Client) ensureServer() error {
 		}
 	}
 	script := always(append([]string{say(`"#{pid}"`)}, options...)...)
-	r := c.begin(env, "-f", os.DevNull, "start-server", ";", "source-file", "-").run(script, nil)
+	r := c.startRunner(1, env, "-f", os.DevNull, "start-server", ";").run(script, nil)
 	server, lookupErr := proc.Lookup(number(strings.TrimSpace(r.out)))
 	if lookupErr != nil {
 		return fmt.Errorf("start the tmux server: %w", r.cause())

@@ -116,7 +116,7 @@ func TestTheDaemonsWaitingClientsEndWithItAndTheirDeathHarmsNothing(t *testing.T
 		r.Eventually("clients stand by", func() bool {
 			all, _ := proc.All()
 			waiting = proc.Tree(all, r.PID())[1:]
-			return len(waiting) > 2
+			return len(waiting) > 0
 		})
 		return waiting
 	}

@@ -2,13 +2,16 @@ package cli_test
 
 import (
 	"io"
+	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
+	"the-loop/internal/mockmodel"
 	"the-loop/internal/proc"
 	"the-loop/test/rig"
 	"the-loop/test/testtool"
@@ -22,7 +25,7 @@ func demoRig(t *testing.T) *rig.Rig {
 	r.Env["TMPDIR"], r.Env["NO_COLOR"] = r.Path("t"), "1"
 	r.Must(os.Mkdir(r.Path("t"), 0o700))
 	t.Cleanup(func() {
-		if left, _ := os.ReadDir(r.Path("t")); len(left) > 0 {
+		if left, _ := filepath.Glob(r.Path("t", "the-loop-*")); len(left) > 0 {
 			t.Errorf("files are left: %v", left)
 		}
 		r.Eventually("no process is left", func() bool {
@@ -91,5 +94,22 @@ func TestTheDemoCleansUpWhenItIsInterrupted(t *testing.T) {
 			demo.expectExit(1)
 			demo.expect("Cleaned up")
 		})
+	}
+}
+
+func TestTheDemoRunsOnTheUsersOwnClaudeCode(t *testing.T) {
+	claude := testtool.Need(t, "claude")
+	r := demoRig(t)
+	model, err := mockmodel.Start()
+	r.Must(err)
+	defer model.Close()
+	env, err := model.ClaudeEnv(r.UserHome)
+	r.Must(err)
+	maps.Copy(r.Env, env)
+	r.Env["PATH"] = filepath.Dir(claude) + ":" + r.Env["PATH"]
+
+	expectMatch(t, r.Run("demo", "--harness", "claude"), "The agent is your own claude", "on the same conversation", "Cleaned up")
+	if turns := model.Turns(); len(turns) != 2 || !strings.Contains(turns[1].Prompt, "in French") {
+		t.Errorf("the model was not given the task and then the comment: %+v", turns)
 	}
 }

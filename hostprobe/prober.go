@@ -103,7 +103,7 @@ func (p *Prober) probe(ctx context.Context) *Snapshot {
 
 func changes(before, after *Snapshot, all bool) (names []v1.Name) {
 	for name, panes := range after.Sessions {
-		if all || !reflect.DeepEqual(panes, before.Sessions[name]) || printedSince(panes, before.At) {
+		if all || !reflect.DeepEqual(panes, before.Sessions[name]) || printedUnseen(panes, before.At, after.At) {
 			names = append(names, name)
 		}
 	}
@@ -115,9 +115,10 @@ func changes(before, after *Snapshot, all bool) (names []v1.Name) {
 	return names
 }
 
-// printedSince covers output in the second of the last listing: tmux's times have no finer grain.
-func printedSince(panes Panes, at time.Time) bool {
-	return len(panes.Agents) > 0 && !panes.Agents[0].Output.Before(at.Truncate(time.Second))
+// printedUnseen covers output in the second of the last listing, since tmux's times have no finer grain.
+// It waits for that second to end: a pass that lists tmux would otherwise wake itself without pause.
+func printedUnseen(panes Panes, before, after time.Time) bool {
+	return len(panes.Agents) > 0 && panes.Agents[0].Output.Unix() == before.Unix() && after.Unix() != before.Unix()
 }
 
 // Run lists tmux at intervals until ctx ends.

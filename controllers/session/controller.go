@@ -95,6 +95,7 @@ func (c *Controller) Reconcile(ctx context.Context, name v1.Name) (reconcile.Res
 	p := &pass{Controller: c, memory: c.recall(name), config: c.Config(), began: c.Store.Now()}
 	p.Name = name
 	if err := p.observe(ctx); err != nil {
+		c.places.passOver(name)
 		return reconcile.Result{}, errors.Join(err, p.publish(unknown("StateUnreadable", err.Error())))
 	}
 	for taken := 0; ; taken++ {

@@ -85,6 +85,10 @@ func (p *places) ask(name v1.Name, claims []claim, since time.Time) *wait {
 	if c, other := p.taken(name, claims); other != "" {
 		return &wait{Reason: "InUse", Message: fmt.Sprintf("%s is in use by %s", c, other)}
 	}
+	// A place that was kept for a new process is lost if the limit has been lowered since.
+	if len(p.holders) > p.limit() {
+		p.vacate(name)
+	}
 	if _, holds := p.holders[name]; !holds {
 		if p.queue(name, since) >= p.limit()-len(p.holders) {
 			p.wakeYielders()
@@ -186,11 +190,30 @@ func (p *places) started(name v1.Name) {
 func (p *places) leave(name v1.Name) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, held := p.holders[name]; held {
+	if p.vacate(name) {
+		p.wakeLine(nearFront)
+	} else if p.unqueue(name) {
+		p.wakeLine(0)
+	}
+}
+
+func (p *places) vacate(name v1.Name) bool {
+	_, held := p.holders[name]
+	if held {
 		delete(p.holders, name)
 		p.paced, p.roll = slices.DeleteFunc(p.paced, func(other v1.Name) bool { return other == name }), ""
 		p.started(name)
-		p.wakeLine(nearFront)
+	}
+	return held
+}
+
+// passOver keeps others from waiting on a session that can neither take its turn nor go to sleep.
+func (p *places) passOver(name v1.Name) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if t := p.holders[name]; !t.idleSince.IsZero() {
+		p.holders[name] = tenancy{claims: t.claims}
+		p.wakeYielders()
 	} else if p.unqueue(name) {
 		p.wakeLine(0)
 	}

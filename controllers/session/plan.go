@@ -104,7 +104,7 @@ func wantsAgent(o *observation) bool {
 }
 
 func planStart(o *observation) step {
-	switch until := retryAt(o.Agent); {
+	switch until := retryAt(o); {
 	case o.Obstacle != nil:
 		return *o.Obstacle
 	case o.Passive:
@@ -125,11 +125,11 @@ func planStart(o *observation) step {
 }
 
 // retryAt is when an agent that died may start again: at once the first time, then later and later.
-func retryAt(agent store.Agent) time.Time {
-	if agent.Crashes < 2 || agent.LastExit == nil {
+func retryAt(o *observation) time.Time {
+	if o.Agent.Crashes < 2 || o.Agent.LastExit == nil {
 		return time.Time{}
 	}
-	return agent.LastExit.At.Add(doubling(500*time.Millisecond, agent.Crashes-2, 5*time.Minute))
+	return o.last(o.Agent.LastExit.At).Add(doubling(500*time.Millisecond, o.Agent.Crashes-2, 5*time.Minute))
 }
 
 func doubling(first time.Duration, times int, longest time.Duration) time.Duration {

@@ -19,6 +19,10 @@ const (
 	personPresent = 10 * time.Minute
 	// restBeforeYield lets whoever woke an agent reach it before it can lose its place.
 	restBeforeYield = time.Second
+	// longestHold is the longest that a prompt is ever told to wait.
+	longestHold = 15 * time.Minute
+	// clockSlack is how far ahead a stored time may be before the clock is taken to have been set back.
+	clockSlack = time.Minute
 	// soonest and latest bound the wait between looks at an agent that is about to change.
 	soonest, latest = 2 * time.Millisecond, 250 * time.Millisecond
 )
@@ -72,14 +76,14 @@ func finishing(o *observation) bool {
 	return inTurn && o.Life.Graceful && o.Now.Before(graceEnd(o))
 }
 
-func graceEnd(o *observation) time.Time { return o.Life.Changed.Add(o.Limits.CloseGrace.Std()) }
+func graceEnd(o *observation) time.Time { return o.last(o.Life.Changed).Add(o.Limits.CloseGrace.Std()) }
 
 func planReceipt(o *observation, entry store.Entry) step {
 	switch o.Receipt {
 	case harness.Received, harness.Missed, harness.Doubtful:
 		return settle{Receipt: o.Receipt, Why: "it did not reach the agent"}
 	case harness.Awaited:
-		if o.Report.Activity == harness.Idle && o.Report.Blocked == "" && o.Now.Sub(newest(idleSince(o), entry.Attempt.At)) > receiptPatience {
+		if o.Report.Activity == harness.Idle && o.Report.Blocked == "" && o.Now.Sub(o.last(idleSince(o), entry.Attempt.At)) > receiptPatience {
 			return settle{Receipt: harness.Doubtful, Why: "the agent stayed idle and showed no sign of it"}
 		}
 	case harness.Kept:
@@ -110,9 +114,9 @@ func working(o *observation) wait {
 
 // soon looks often just after something happened, and less and less as nothing does.
 func soon(o *observation) time.Duration {
-	since := newest(o.Agent.StartedAt, o.Report.Changed, lastTurn(o))
+	since := o.last(o.Agent.StartedAt, o.Report.Changed, lastTurn(o))
 	if entry, ok := o.inFlight(); ok {
-		since = newest(since, entry.Attempt.At)
+		since = o.last(since, entry.Attempt.At)
 	}
 	return min(max(o.Now.Sub(since)/4, soonest), latest)
 }
@@ -120,7 +124,7 @@ func soon(o *observation) time.Duration {
 func planIdle(o *observation) step {
 	outage, outdated := o.Report.Outage, o.Fingerprint != o.Agent.Fingerprint
 	if outage != nil && !outage.At.Equal(o.Agent.Outage) {
-		return holdForOutage{doubling(o.Limits.OutageRetry.Std(), o.Agent.Outages, 15*time.Minute)}
+		return holdForOutage{doubling(o.Limits.OutageRetry.Std(), o.Agent.Outages, longestHold)}
 	}
 	if outdated && undisturbed(o) {
 		if o.Draft == nil {
@@ -146,7 +150,7 @@ func planIdle(o *observation) step {
 
 func planDelivery(o *observation, first store.Entry) step {
 	held := wait{Phase: v1.PhaseIdle, Held: true, After: first.NotBefore.Sub(o.Now)}
-	switch early := o.Now.Before(first.NotBefore); {
+	switch early := held.After > 0 && held.After <= longestHold+clockSlack; {
 	case early && first.Group == outageGroup && o.Report.Outage == nil:
 		return liftHold{}
 	case early && first.Group == outageGroup:
@@ -175,7 +179,7 @@ func longHold(o *observation) (wait, bool) {
 		return hold, true
 	}
 	if limit := o.Limits.TurnsPerHour; limit > 0 && len(o.Turns) >= limit {
-		until := o.Turns[len(o.Turns)-limit].Add(time.Hour)
+		until := o.last(o.Turns[len(o.Turns)-limit]).Add(time.Hour)
 		hold.Reason, hold.After = "TurnLimit", until.Sub(o.Now)
 		hold.Message = fmt.Sprintf("the queue is held until %s: %d turns in an hour is limits.turnsPerHour", clock(until), limit)
 		return hold, hold.After > 0
@@ -221,7 +225,7 @@ func idleSince(o *observation) time.Time {
 	if o.Was.Phase != v1.PhaseIdle {
 		return o.Now
 	}
-	return newest(o.Was.PhaseSince, o.Agent.StartedAt, o.Report.Changed, lastTurn(o))
+	return o.last(o.Was.PhaseSince, o.Agent.StartedAt, o.Report.Changed, lastTurn(o))
 }
 
 func lastTurn(o *observation) time.Time {
@@ -229,6 +233,17 @@ func lastTurn(o *observation) time.Time {
 		return time.Time{}
 	}
 	return o.Turns[len(o.Turns)-1]
+}
+
+// last returns the newest of some past times. One that seems yet to come is from before the clock was
+// set back, and counts as long ago: otherwise whatever waits on it would wait for the whole difference.
+func (o *observation) last(times ...time.Time) (last time.Time) {
+	for _, t := range times {
+		if t.After(last) && t.Sub(o.Now) <= clockSlack {
+			last = t
+		}
+	}
+	return last
 }
 
 func newest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -83,7 +83,7 @@ func conditions(o *observation, w wait) []v1.Condition {
 	while(o.Report.Degraded != "", v1.Degraded, "Fallback", o.Report.Degraded)
 	while(o.Agent.Lost != "", v1.ConversationLost, "ConversationLost",
 		fmt.Sprintf("conversation %s could not be resumed, so a new one was started", o.Agent.Lost))
-	while(o.Life.Kept != "", v1.WorkspaceKept, "HoldsWork", o.Life.Kept)
+	while(o.Life.Kept != "" && o.State() == v1.Closed, v1.WorkspaceKept, "HoldsWork", o.Life.Kept)
 	while(o.Damaged > 0, v1.LedgerDamaged, "LedgerDamaged", fmt.Sprintf("%d lines of its ledger in state/ledgers cannot be read", o.Damaged))
 	return list
 }

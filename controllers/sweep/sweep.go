@@ -89,7 +89,11 @@ func (c *Controller) Reconcile(ctx context.Context, name v1.Name) (reconcile.Res
 	if _, known := c.missing[name]; !known || o.Unknown {
 		c.missing[name] = now
 	}
+	// Nothing wakes the sweep when a spec comes back, but the status shows that it went again since.
 	o.Missing = now.Sub(c.missing[name])
+	if again := now.Sub(c.store.Status(name).PhaseSince); again >= 0 {
+		o.Missing = min(o.Missing, again)
+	}
 	d := plan(o)
 	if d.After == 0 {
 		delete(c.missing, name)

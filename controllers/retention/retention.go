@@ -5,10 +5,16 @@ package retention
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	v1 "the-loop/api/v1"
 	"the-loop/config"
+	"the-loop/internal/home"
 	"the-loop/internal/store"
 	"the-loop/internal/workspace"
 	"the-loop/reconcile"
@@ -26,19 +32,28 @@ const (
 	keep decision = iota
 	// expire forgets old events, and nothing else.
 	expire
+	// orphan starts the period of a session that has lost its spec, and reclaim forgets that or a kept worktree.
+	orphan
+	reclaim
 	// prune removes the worktree and then the rest.
 	prune
 )
 
 func plan(r store.Record, cutoff time.Time) decision {
-	switch {
-	case r.Touched.IsZero() || r.Spec.Problem != "":
+	switch closed := r.Life.Latch == v1.Closed; {
+	case r.Spec.Problem != "" || r.Exists() && r.Touched.IsZero():
 		return keep
+	case r.Exists() && (r.Life.Orphaned || r.Life.Kept != "" && !closed):
+		return reclaim
 	case r.Agent.Launch != "":
 		return expire
-	case !r.Exists() && (r.Touched.Before(cutoff) || r.Life.Kept != ""):
+	case r.Exists() && closed && r.Life.Changed.Before(cutoff):
 		return prune
-	case r.Exists() && r.Life.Latch == v1.Closed && r.Life.Changed.Before(cutoff):
+	case r.Exists():
+		return expire
+	case !r.Life.Orphaned:
+		return orphan
+	case r.Touched.Before(cutoff) || r.Life.Kept != "":
 		return prune
 	}
 	return expire
@@ -55,10 +70,19 @@ func New(st *store.Store, cfg func() *config.Config) *Controller {
 	return &Controller{store: st, config: cfg}
 }
 
-// Keys lists everything that can be pruned.
+// Keys lists everything that can be pruned. What cannot be listed is kept.
 func (c *Controller) Keys() []v1.Name {
-	names, _ := c.store.Names() // What cannot be listed is kept.
-	return append(names, Trail)
+	names, _ := c.store.Names()
+	// These outlive a ledger that was lost, or never written because no agent started.
+	folders, _ := os.ReadDir(c.store.Home().AgentDir(""))
+	worktrees, _ := os.ReadDir(c.store.Home().Workspaces())
+	for _, entry := range slices.Concat(folders, worktrees) {
+		if name := v1.Name(entry.Name()); name.Validate() == nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return append(slices.Compact(names), Trail)
 }
 
 // Reconcile prunes one session, or the trail. A failure waits for the next round.
@@ -78,32 +102,67 @@ func (c *Controller) pass(ctx context.Context, name v1.Name) error {
 	if err != nil {
 		return err
 	}
+	if !record.Exists() && record.Touched.IsZero() && !c.leftBehind(name) {
+		return nil
+	}
 	switch plan(record, cutoff) {
 	case keep:
 	case expire:
 		return c.store.Expire(name, cutoff)
+	case orphan, reclaim:
+		return c.store.Update(name, func(tx *store.Tx) error {
+			life := tx.Life
+			if life.Orphaned = !tx.Exists(); tx.Exists() {
+				life.Kept = ""
+			}
+			tx.SetLife(life)
+			return nil
+		})
 	case prune:
-		return c.prune(ctx, record)
+		return errors.Join(c.prune(ctx, record), c.store.Expire(name, cutoff))
 	}
 	return nil
 }
 
+// leftBehind reports whether the-loop made an agent's folder or a worktree under a name.
+func (c *Controller) leftBehind(name v1.Name) bool {
+	_, err := os.Stat(c.store.Home().AgentDir(name))
+	return err == nil || workspace.Exists(c.store.Home(), name)
+}
+
 func (c *Controller) prune(ctx context.Context, record store.Record) error {
+	if user := c.declaredBy(workspace.Dir(c.store.Home(), record.Name)); user != "" {
+		return c.setKept(record.Name, fmt.Sprintf("the worktree is the workdir of %s", user))
+	}
 	err := workspace.Remove(ctx, c.store.Home(), record.Name, record.GitHub.Checkout, false)
 	if errors.Is(err, workspace.ErrHoldsWork) {
 		return c.setKept(record.Name, err.Error())
 	}
-	if err != nil {
-		return err
-	}
-	purged, err := c.store.Purge(record)
-	if purged {
-		c.store.Record(v1.Event{Type: v1.EventPruned, Session: record.Name, Message: "it was past limits.retention"})
+	if err == nil {
+		err = c.store.Purge(record)
 	}
 	if err != nil || record.Life.Kept == "" {
 		return err
 	}
 	return c.setKept(record.Name, "")
+}
+
+// declaredBy returns a session whose spec has a folder, or something in it, as its workdir.
+func (c *Controller) declaredBy(folder string) v1.Name {
+	folder, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return ""
+	}
+	for _, item := range c.store.List() {
+		if item.Spec.Workdir == "" {
+			continue
+		}
+		dir, _ := home.Expand(item.Spec.Workdir) // One that cannot be found is not this one.
+		if dir, _ = filepath.EvalSymlinks(dir); strings.HasPrefix(dir+"/", folder+"/") {
+			return item.Metadata.Name
+		}
+	}
+	return ""
 }
 
 func (c *Controller) setKept(name v1.Name, why string) error {

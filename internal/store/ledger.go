@@ -25,8 +25,9 @@ type Ledger struct {
 	// Damaged counts the lines that could not be read.
 	Damaged int
 
-	task span
-	spec *specWrite
+	damage []span
+	task   span
+	spec   *specWrite
 }
 
 // HasTask reports whether a handler stored a task.
@@ -96,13 +97,17 @@ type Lifecycle struct {
 	// Graceful lets a running turn finish before the agent is stopped.
 	Graceful bool `json:"graceful,omitempty"`
 
-	// Managed is true when a handler wrote the spec, which is then removed after retention.
-	Managed bool `json:"managed,omitempty"`
+	// Managed is true when a handler wrote the spec. Written identifies the file for as long as only
+	// the-loop has changed it, and such a file is removed after retention.
+	Managed bool   `json:"managed,omitempty"`
+	Written digest `json:"written,omitempty"`
 	// TaskQueued is true once the task has been queued, so that it is said once.
 	TaskQueued bool `json:"taskQueued,omitempty"`
 
 	// Kept says why retention left the worktree in place.
 	Kept string `json:"kept,omitempty"`
+	// Orphaned is set when retention first finds no spec. Its period counts from that write.
+	Orphaned bool `json:"orphaned,omitempty"`
 
 	// The rest are requests, which the controller clears as it meets them. Sweep ends an agent that has
 	// no spec. Discard ends the agent and forgets its conversation.

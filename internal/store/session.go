@@ -134,7 +134,7 @@ func (c *session) readLedger() error {
 	return c.journal.read(func() { c.Ledger, c.seen = Ledger{}, nil }, func(line []byte, at span) {
 		var t transaction
 		if err := json.Unmarshal(line, &t); err != nil {
-			c.Damaged++
+			c.Damaged, c.damage = c.Damaged+1, append(c.damage, at)
 			return
 		}
 		c.apply(t, at)

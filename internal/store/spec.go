@@ -77,8 +77,10 @@ func (s *Store) locateSpec(name v1.Name) (path string, found stamp, err error) {
 	case long != none:
 		return base + ".yaml", long, nil
 	}
-	if _, err := os.Lstat(base + ".yaml"); err == nil {
-		return base + ".yaml", stamp{}, fmt.Errorf("%s.yaml is a link to a file that is missing", base)
+	for _, path := range []string{base + ".yaml", base + ".yml"} {
+		if _, err := os.Lstat(path); err == nil {
+			return path, stamp{}, fmt.Errorf("%s is a link to a file that is missing", path)
+		}
 	}
 	return base + ".yaml", stamp{}, s.CheckSpecFolder()
 }

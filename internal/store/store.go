@@ -33,7 +33,6 @@ type Store struct {
 
 	lastGood board[goodSpec]
 	statuses board[statusRecord]
-	trail    trail
 
 	changed       listeners[v1.Name]
 	events        listeners[v1.Event]

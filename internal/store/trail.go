@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -18,12 +17,7 @@ import (
 	v1 "the-loop/api/v1"
 )
 
-// trail is the record of decisions: one file for each day in UTC, to which any process appends.
-type trail struct {
-	// torn is true after a failed write, which may have left half a line.
-	torn atomic.Bool
-}
-
+// trailDir holds the record of decisions: one file for each day in UTC, to which any process appends.
 func (s *Store) trailDir() string { return s.home.State("events") }
 
 func (s *Store) trailPath(day time.Time) string {
@@ -46,9 +40,6 @@ func (s *Store) Record(events ...v1.Event) {
 		return
 	}
 	var lines []byte
-	if s.trail.torn.Load() {
-		lines = append(lines, '\n')
-	}
 	now := s.now()
 	for _, event := range events {
 		event.Time = now
@@ -56,7 +47,7 @@ func (s *Store) Record(events ...v1.Event) {
 		lines = append(lines, line...)
 		s.events.tell(event)
 	}
-	s.trail.torn.Store(s.disk.Append(s.trailPath(now), lines, false) != nil)
+	_ = s.disk.Append(s.trailPath(now), lines, false)
 }
 
 // EventFilter selects events. Its zero value selects all.
@@ -67,7 +58,11 @@ type EventFilter struct {
 }
 
 func (f EventFilter) decode(line []byte) (event v1.Event, ok bool) {
-	if f.Session != "" && !bytes.Contains(line, []byte(`"session":"`+f.Session+`"`)) || json.Unmarshal(line, &event) != nil {
+	if f.Session != "" && !bytes.Contains(line, []byte(`"session":"`+f.Session+`"`)) {
+		return event, false
+	}
+	// Half a line, left by any process that met a full disk, may stand before the event.
+	if start := bytes.LastIndex(line, []byte(`{"time":"`)); start < 0 || json.Unmarshal(line[start:], &event) != nil {
 		return event, false
 	}
 	return event, (f.Session == "" || f.Session == event.Session) && !event.Time.Before(f.Since) && (f.Match == nil || f.Match(event))

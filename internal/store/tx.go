@@ -58,6 +58,9 @@ func (s *Store) Update(name v1.Name, fn func(*Tx) error) error {
 
 func (tx *Tx) commit() error {
 	s, c := tx.store, tx.cache
+	if tx.specData != nil && tx.Life.Managed {
+		tx.noteWritten()
+	}
 	var err error
 	switch {
 	case tx.specData != nil && len(tx.ops) > 0:
@@ -79,6 +82,17 @@ func (tx *Tx) commit() error {
 	}
 	return nil
 }
+
+// noteWritten remembers a handler's spec as it is about to be, unless a person has had a hand in it.
+func (tx *Tx) noteWritten() {
+	life := tx.Life
+	if life.Written = ""; !tx.cache.Exists() || tx.cache.handlersOwn() {
+		life.Written = digestOf([]byte(*tx.specData))
+	}
+	tx.SetLife(life)
+}
+
+func (c *session) handlersOwn() bool { return c.Life.Managed && c.Life.Written == c.specFile.digest }
 
 // commitBoth writes the ledger, which is the point of no return for a crash, and then the spec.
 func (tx *Tx) commitBoth() error {

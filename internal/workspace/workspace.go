@@ -40,6 +40,12 @@ type State struct {
 // Dir returns the folder of a session's worktree.
 func Dir(dir home.Dir, name v1.Name) string { return filepath.Join(dir.Workspaces(), string(name)) }
 
+// Exists reports whether a session has a worktree that the-loop made.
+func Exists(dir home.Dir, name v1.Name) bool {
+	_, ours := findWorktree(dir, name)
+	return ours
+}
+
 // Branch returns the branch of a work item whose Checkout names none.
 func Branch(item v1.WorkItem) string { return "the-loop/issue-" + strconv.Itoa(item.Number) }
 

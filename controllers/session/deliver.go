@@ -62,7 +62,10 @@ func (deliver) take(ctx context.Context, p *pass) error {
 
 func (s settle) take(_ context.Context, p *pass) error {
 	return p.update(func(tx *store.Tx) error {
-		p.applyReceipt(tx, s, !p.memory.skipped)
+		// Some agents give a prompt back when the model is unavailable, which must never park it.
+		outage := p.Report.Outage
+		refused := s.Receipt == harness.Missed && outage != nil && !outage.At.Equal(p.Agent.Outage)
+		p.applyReceipt(tx, s, !p.memory.skipped && !refused)
 		// If a power cut loses this, the receipt is asked for again.
 		tx.Unsynced()
 		return nil

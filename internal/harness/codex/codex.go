@@ -41,7 +41,7 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 	}
 	report := harness.Report{
 		Activity: harness.Idle, Changed: hook.At, Conversation: conversation, Position: tui.End(conversation.Transcript),
-		Resumable: true, Background: seen.background, Outage: last.outage(),
+		Resumable: true, Outage: last.outage(),
 	}
 	if hook.Event == "" && last.Timestamp.After(a.StartedAt) {
 		report.Degraded = "Codex does not run the-loop's hooks, so changes of phase are seen late"
@@ -64,7 +64,10 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 		report.Fatal = fmt.Sprintf("Codex took a prompt, but no conversation id or transcript of it is in %s, so nothing "+
 			"could be confirmed or resumed; if a wrapper moves that folder, set CODEX_HOME in the harness's env", sessionsDir(a))
 	}
-	return report, nil
+	if report.Activity == harness.Idle {
+		report.Background, err = hasJobs(conversation.Transcript, a.StartedAt)
+	}
+	return report, err
 }
 
 // Deliver implements harness.Host. A paste would approve a dialog, but one opens only during a turn,
@@ -103,5 +106,5 @@ func (*Host) Remains(a harness.Agent, exitCode int) harness.Remains {
 
 // Usage implements harness.Host.
 func (*Host) Usage(a harness.Agent, since harness.Cursor) (v1.Usage, harness.Cursor, error) {
-	return tui.Usage(a.Conversation.Transcript, since, tokens)
+	return tui.Usage(a, since, tokens)
 }

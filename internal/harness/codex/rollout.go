@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	v1 "the-loop/api/v1"
@@ -33,6 +34,9 @@ type record struct {
 			Message string          `json:"message"`
 			Info    json.RawMessage `json:"codex_error_info"`
 		} `json:"error"`
+		Item struct {
+			Process string `json:"process_id"`
+		} `json:"item"`
 		Model string `json:"model"`
 		Usage struct {
 			Input      int64 `json:"input_tokens"`
@@ -131,12 +135,36 @@ func (t turn) runningSince(start time.Time) bool {
 	return t.Payload.Type == turnStarted && t.Timestamp.After(start)
 }
 
+// hasJobs reports whether a command still runs that the process, which began at start, left running
+// after a turn. The screen does not show it, but Codex lists such commands for the model.
+func hasJobs(transcript string, start time.Time) (running bool, err error) {
+	const list = "<command_sessions>"
+	ended := map[string]bool{}
+	err = jsonl.Backward(transcript, func(line []byte) bool {
+		if r, ok := tui.Decode[record](line, `"type":"CommandExecution"`); ok {
+			ended[r.Payload.Item.Process] = true
+		}
+		if r, ok := tui.Decode[record](line, `"text":"`+list); ok && r.Payload.Role == "developer" && r.Timestamp.After(start) {
+			_, listed, _ := strings.Cut(string(line), list+"running ")
+			for id := range strings.FieldsSeq(listed[:max(0, strings.IndexAny(listed, `<;\`))]) {
+				running = running || !ended[id]
+			}
+			return false
+		}
+		r, ok := tui.Decode[record](line, `"type":"`+turnStarted+`"`)
+		return !ok || r.Timestamp.After(start)
+	})
+	return running, err
+}
+
 // passing matches the errors that go away by themselves, unlike a refused key or too long a context.
-var passing = regexp.MustCompile(`usage_limit|rate_limit|overloaded|internal_server|connection_failed|stream_disconnected|too_many_failed|status:? (429|5\d\d)`)
+var passing = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`usage_limit|rate_limit|overloaded|internal_server|stream.disconnected|status(_code":|:? )(429|5\d\d|null)`)
+})
 
 func (t turn) outage() *harness.Outage {
 	failure := t.Payload.Error
-	if !passing.Match(failure.Info) && !passing.MatchString(failure.Message) {
+	if !passing().Match(failure.Info) && !passing().MatchString(failure.Message) {
 		return nil
 	}
 	return &harness.Outage{At: t.Timestamp, Detail: tui.Brief(failure.Message)}

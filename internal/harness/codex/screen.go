@@ -26,11 +26,11 @@ type view struct {
 	// question is what an open dialog asks.
 	question string
 	// loading is true for the box that Codex shows before it knows whether a dialog must come first.
-	loading             bool
-	working, background bool
+	loading bool
+	working bool
 }
 
-type screenPatterns struct{ input, placeholder, working, background, choice, question *regexp.Regexp }
+type screenPatterns struct{ input, placeholder, working, choice, question *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() screenPatterns {
 	return screenPatterns{
@@ -38,7 +38,6 @@ var patterns = sync.OnceValue(func() screenPatterns {
 		// It is dim, unlike typed text. A side chat has another.
 		placeholder: regexp.MustCompile("\x1b\\[(?:\\d+;)?2m(?:\x1b\\[[0-9;]*m)*Ask Codex to do"),
 		working:     regexp.MustCompile(`^\S.* \(\d.* • \S+ to interrupt\)`),
-		background:  regexp.MustCompile(`\d+ background terminals? running`),
 		choice:      regexp.MustCompile(`(?m)^[›>] \d+\. |This conversation is open in another app`),
 		question: regexp.MustCompile(`(?m)^\W*((?:Would you like to|Trust this|Where should) .*?\?|` +
 			`This conversation is open in another app|Hooks need review|Sign in with ChatGPT)`),
@@ -65,7 +64,6 @@ func read(screen tmux.Screen) (v view) {
 	const statusRows = 6
 	for above := row - statusRows; above < row; above++ {
 		v.working = v.working || p.working.MatchString(screen.Plain(above))
-		v.background = v.background || p.background.MatchString(screen.Plain(above))
 	}
 	var footer string
 	for below := row + 2; below < len(screen.Lines); below++ {

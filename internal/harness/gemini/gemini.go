@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	v1 "the-loop/api/v1"
 	"the-loop/internal/harness"
@@ -26,8 +27,31 @@ func New(now func() time.Time) *Host { return &Host{now: now} }
 // Deliver implements harness.Host. Gemini turns an Enter that comes with a paste into a new line, so
 // Observe finishes the job, even in another daemon.
 func (*Host) Deliver(ctx context.Context, a harness.Agent, m harness.Message) error {
+	m.Text = fold(paste.Sanitize(m.Text))
 	// From six lines on a paste is shown as a label, which tells it from anything that a person typed or recalled.
 	return tui.Send(ctx, a, m.Attempt, paste.Frame(m)+"\n\n\n")
+}
+
+const longestLine = 32_000
+
+// fold breaks very long lines, at a space where there is one. The time that Gemini takes to draw a line
+// grows with the square of its length, and it does nothing else meanwhile.
+func fold(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		for len(line) > longestLine+1 {
+			cut := strings.LastIndexByte(line[:longestLine], ' ') + 1
+			if cut < longestLine/2 {
+				for cut = longestLine; !utf8.RuneStart(line[cut]); {
+					cut--
+				}
+			}
+			b.WriteString(line[:cut] + "\n")
+			line = line[cut:]
+		}
+		b.WriteString(line)
+	}
+	return b.String()
 }
 
 // Observe implements harness.Host. It also submits a paste that Deliver left in the input box.
@@ -46,8 +70,14 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 		Activity: harness.Idle, Changed: written, Conversation: chat.conversation(a), Position: tui.End(chat.path),
 		Resumable: true, Background: seen.background, Outage: last.outage(),
 	}
+	fresh, inBox, outcome := sent.Fresh(screen, now), tui.Pasted(screen, sent.Attempt) && seen.holdsPaste(sent.Lines), taken
+	if fresh || inBox {
+		if outcome, err = fateOf(sent.Attempt, chat.path); err != nil {
+			return harness.Report{}, err
+		}
+	}
 	// Gemini draws its input box before it has opened the conversation, and then writes to the transcript.
-	opened, unrecorded := written.After(a.StartedAt), tui.Pasted(screen, sent.Attempt) && last.Timestamp.Before(sent.At)
+	opened := written.After(a.StartedAt)
 	switch {
 	case seen.question != "":
 		report.Activity, report.Detail = harness.NeedsInput, seen.question
@@ -55,9 +85,9 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 		report.Activity, report.Detail = harness.Starting, "waiting for Gemini CLI to open the conversation"
 	case seen.working:
 		report.Activity = harness.Busy
-	case unrecorded && seen.holdsPaste(sent.Lines) && !screen.InputOff:
+	case inBox && outcome == absent && !screen.InputOff:
 		report.Activity, err = harness.Busy, submit(ctx, a, screen, sent.Attempt, len(seen.box), now)
-	case unrecorded && sent.Fresh(screen, now) && seen.empty():
+	case fresh && outcome < refused:
 		report.Activity = harness.Busy
 	case seen.box == nil:
 		report.Blocked = "a view is open in place of the input box"
@@ -95,7 +125,7 @@ func submit(ctx context.Context, a harness.Agent, screen tmux.Screen, attempt ha
 // Receipt implements harness.Host. Gemini takes a prompt back out of the conversation when the
 // request for it fails, so it is safe only once the model has answered.
 func (h *Host) Receipt(ctx context.Context, a harness.Agent, attempt harness.Attempt) (harness.Receipt, error) {
-	waiting := false
+	working, waiting := false, false
 	if !a.Ended {
 		// The screen is read first: a turn that it shows as over is complete in the transcript.
 		screen, err := tui.Screen(ctx, a)
@@ -103,14 +133,15 @@ func (h *Host) Receipt(ctx context.Context, a harness.Agent, attempt harness.Att
 			return "", err
 		}
 		seen := read(screen)
-		waiting = seen.working || seen.question != "" || !seen.empty() || tui.LastSent(a).Fresh(screen, h.now())
+		working = seen.working
+		waiting = working || seen.question != "" || !seen.empty() || tui.LastSent(a).Fresh(screen, h.now())
 	}
 	switch outcome, err := fateOf(attempt, current(a).path); {
 	case err != nil:
 		return "", err
 	case outcome == absent:
 		return tui.Unrecorded(ctx, a, attempt, h.now())
-	case outcome == refused, outcome == withdrawn && !waiting:
+	case outcome == refused && !working, outcome == withdrawn && !waiting:
 		return harness.Missed, nil
 	case outcome == taken, !waiting:
 		return harness.Received, nil
@@ -129,5 +160,5 @@ func (*Host) Remains(a harness.Agent, exitCode int) harness.Remains {
 
 // Usage implements harness.Host.
 func (*Host) Usage(a harness.Agent, since harness.Cursor) (v1.Usage, harness.Cursor, error) {
-	return tui.Usage(a.Conversation.Transcript, since, tokens)
+	return tui.Usage(a, since, tokens)
 }

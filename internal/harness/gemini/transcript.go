@@ -145,6 +145,7 @@ const (
 func fateOf(attempt harness.Attempt, transcript string) (outcome fate, err error) {
 	// The whole token, since an earlier attempt may be there with a fate of its own.
 	marker, id := harness.MarkerPrefix+attempt.Token()+"]", ""
+	var later []string
 	err = tui.Since(attempt.Position, transcript, func(line []byte) bool {
 		if outcome == absent {
 			if opens(line, marker) {
@@ -152,8 +153,11 @@ func fateOf(attempt harness.Attempt, transcript string) (outcome fate, err error
 			}
 			return true
 		}
-		switch r := parse(line); {
-		case r.RewindTo == id, slices.Contains(r.Patch.RemoveIDs, id):
+		r := parse(line)
+		later = append(later, r.ID)
+		switch {
+		// A rewind may go back further, to the notice of an earlier failure.
+		case r.RewindTo != "" && !slices.Contains(later, r.RewindTo), slices.Contains(r.Patch.RemoveIDs, id):
 			outcome = withdrawn
 		case r.cancellation(), outcome == asked && r.Type == byModel:
 			outcome = taken

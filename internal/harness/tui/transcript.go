@@ -85,11 +85,14 @@ func Decode[Record any](line []byte, text string) (r Record, ok bool) {
 
 // Usage is Host.Usage for a transcript whose records tokens can read. A record counts only if it is
 // newer than the last one counted, because agents repeat records and people return to old conversations.
-func Usage(transcript string, since harness.Cursor, tokens func(line []byte) (v1.ModelUsage, time.Time)) (usage v1.Usage, _ harness.Cursor, err error) {
+func Usage(a harness.Agent, since harness.Cursor, tokens func(line []byte) (v1.ModelUsage, time.Time)) (usage v1.Usage, _ harness.Cursor, err error) {
+	p, transcript := placeOf(since), a.Conversation.Transcript
 	if transcript == "" {
 		return nil, since, nil
 	}
-	p := placeOf(since)
+	if p.Counted.IsZero() {
+		p.Counted = a.StartedAt // What a conversation used before it was taken on is not the session's.
+	}
 	count := func(line []byte) bool {
 		if used, at := tokens(line); at.After(p.Counted) {
 			usage, p.Counted = usage.Add(used), at

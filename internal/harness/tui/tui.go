@@ -19,8 +19,9 @@ import (
 const (
 	// StartUp is how long an agent may take to draw its input box before that is worth a reason.
 	StartUp = time.Minute
-	// uptake is how long an agent on a loaded machine may take to record a paste.
-	uptake = 20 * time.Second
+	// uptake is how long an agent on a loaded machine may take to record a paste, and perByte how much
+	// longer for each byte: Gemini CLI draws a prompt first, and looks idle while it does.
+	uptake, perByte = 20 * time.Second, 500 * time.Microsecond
 	// inTransit is how long a paste of a killed daemon may still be on its way.
 	inTransit = time.Second
 )
@@ -29,13 +30,14 @@ const (
 type Sent struct {
 	harness.Attempt
 	Lines int `json:"lines"`
+	Bytes int `json:"bytes"`
 }
 
 func sentPath(a harness.Agent) string { return filepath.Join(a.Dir, "last-paste.json") }
 
 // Send records a paste and makes it. Its errors are as Host.Deliver's.
 func Send(ctx context.Context, a harness.Agent, attempt harness.Attempt, framed string) error {
-	data, err := json.Marshal(Sent{Attempt: attempt, Lines: strings.Count(framed, "\n") + 1})
+	data, err := json.Marshal(Sent{Attempt: attempt, Lines: strings.Count(framed, "\n") + 1, Bytes: len(framed)})
 	if err == nil {
 		err = os.WriteFile(sentPath(a), data, 0o600)
 	}
@@ -56,7 +58,7 @@ func LastSent(a harness.Agent) (sent Sent) {
 
 // Fresh reports whether the paste was made so lately that the agent may not have read it yet.
 func (s Sent) Fresh(screen tmux.Screen, now time.Time) bool {
-	return Pasted(screen, s.Attempt) && now.Sub(s.At).Abs() < uptake
+	return Pasted(screen, s.Attempt) && now.Sub(s.At).Abs() < uptake+time.Duration(s.Bytes)*perByte
 }
 
 // Pasted reports whether the attempt is the pane's last. An adapter may add to the token after a slash.

@@ -24,7 +24,6 @@ func subjects() []subject {
 			"limits.maxQueued":          positive,
 			"harnesses":                 keys(word),
 			"harnesses.NAME.env":        keys(variable),
-			"harnesses.NAME.delivery":   oneOf(config.DeliverAuto, config.DeliverByPaste),
 			"critics[].name":            all(matching(`\S`, "give the critic a name, like second"), example("second")),
 		}},
 		{name: "session", title: "the-loop session", page: "docs/spec.md",

@@ -9,6 +9,7 @@ import (
 	"github.com/go-logr/logr"
 
 	v1 "the-loop/api/v1"
+	"the-loop/config"
 	"the-loop/controllers/retention"
 	"the-loop/controllers/session"
 	"the-loop/controllers/sweep"
@@ -27,9 +28,9 @@ const (
 	resync  = 2 * time.Minute
 )
 
-func (d *daemon) sessionOptions(system session.System) session.Options {
+func (d *daemon) sessionOptions(system session.System, cfg func() *config.Config) session.Options {
 	return session.Options{
-		Store: d.store, Config: d.config.Get, Prober: d.prober, Tmux: d.tmux, System: system, Hosts: hosts.New(),
+		Store: d.store, Config: cfg, Prober: d.prober, Tmux: d.tmux, System: system, Hosts: hosts.New(),
 		Env: harness.Environ(os.Environ()), Self: d.self,
 	}
 }
@@ -48,7 +49,7 @@ func wireControllers(d *daemon) error {
 	d.engines = append(d.engines, sessions, zombies, old)
 
 	system, workspaces := &session.OS{}, workspace.NewManager(d.Home, d.log.WithName("workspace"), sessions.Add)
-	opts := d.sessionOptions(system)
+	opts := d.sessionOptions(system, d.config.Get)
 	opts.Workspaces, opts.Wake, opts.Orphan = workspaces, sessions.Add, zombies.Add
 	controller = session.New(opts, d.records)
 
@@ -115,7 +116,11 @@ func settle(ctx context.Context, st *store.Store, name v1.Name) error {
 	defer unlock()
 	system := &session.OS{}
 	defer system.Close()
-	opts := d.sessionOptions(system)
+	cfg, _, err := config.Load(st.Home().Config())
+	if err != nil {
+		cfg = config.Default() // Ending an agent needs no settings, so a mistake in them must not prevent it.
+	}
+	opts := d.sessionOptions(system, func() *config.Config { return cfg })
 	opts.Wake, opts.Orphan, opts.StopOnly = func(v1.Name) {}, func(v1.Name) {}, true
 	_, err = session.New(opts, nil).Reconcile(ctx, name)
 	return err

@@ -74,6 +74,11 @@ func runDaemon(ctx context.Context, opts cli.DaemonOptions) error {
 	}
 	defer unlock()
 	d.DaemonOptions = opts
+	var warnings []string
+	if d.config, warnings, err = config.NewLive(st.Home().Config()); err != nil {
+		return err
+	}
+	d.warn(warnings)
 	st.OnEvent(d.logEvent)
 	if d.records, err = st.Load(); err != nil {
 		d.log.Error(err, "some sessions cannot be read")
@@ -99,11 +104,6 @@ func newDaemon(ctx context.Context, st *store.Store, log logr.Logger) (d *daemon
 	if d.self, err = os.Executable(); err != nil {
 		return nil, nil, err
 	}
-	var warnings []string
-	if d.config, warnings, err = config.NewLive(st.Home().Config()); err != nil {
-		return nil, nil, err
-	}
-	d.warn(warnings)
 	if d.tmux, err = tmux.New(st.Home()); err != nil {
 		return nil, nil, err
 	}

@@ -3,7 +3,6 @@ package tmux
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"regexp"
 	"strings"
 )
@@ -29,15 +28,6 @@ func parseVersion(text string) (Version, error) {
 		return Version{}, fmt.Errorf("tmux gave its version as %q", strings.TrimSpace(text))
 	}
 	return Version{number(m[1]), number(m[2])}, nil
-}
-
-// Installed returns the version of the tmux on PATH. The error wraps exec.ErrNotFound if there is none.
-func Installed(ctx context.Context) (Version, error) {
-	out, err := exec.CommandContext(ctx, "tmux", "-V").Output()
-	if err != nil {
-		return Version{}, err
-	}
-	return parseVersion(string(out))
 }
 
 // serverVersion asks once for each server, which may be older than the binary after an upgrade.

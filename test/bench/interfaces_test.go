@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	v1 "the-loop/api/v1"
+	"the-loop/test/mockgithub"
 	"the-loop/test/rig"
 )
 
@@ -76,6 +78,9 @@ func BenchmarkInterfaces(b *testing.B) {
 		bySize.add("sessions send to submitted prompt", sends.median())
 	}
 	bySize.print("median by size of prompt", "200 B", "64 KB", "1 MB")
+	f.Stop()
+
+	b.Run("transcript", receipts)
 }
 
 func timeInterfaces(b *testing.B, t *table, specs int) {
@@ -115,6 +120,46 @@ func timeInterfaces(b *testing.B, t *table, specs int) {
 		f.Stop()
 		f.Start()
 	}).median())
+	t.add("a poll that finds nothing new", f.idlePoll(specs))
+}
+
+// idlePoll restarts the daemon with a mock GitHub that has every item, and times rounds by their requests.
+func (f *fleet) idlePoll(items int) time.Duration {
+	const interval = time.Second
+	hub := mockgithub.New(f.T)
+	repo := hub.Repo(string(rig.Repo))
+	for range items + 1 {
+		repo.Issue(rig.User, "A title", "A body.")
+	}
+	var mu sync.Mutex
+	var rounds samples
+	var began, last time.Time
+	hub.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		if r.Header.Get("If-None-Match") == "" {
+			return false
+		}
+		if time.Since(last) > interval/2 {
+			rounds, began = append(rounds, last.Sub(began)), time.Now()
+		}
+		last = time.Now()
+		return false
+	})
+	f.Stop()
+	f.Env["GH_TOKEN"], f.Config.GitHub.APIURL, f.Config.Poll.Interval = mockgithub.Token, hub.APIURL, v1.Duration(interval)
+	f.Start("poll", "start")
+	var median time.Duration
+	f.Eventually("five polls are over", func() bool {
+		mu.Lock()
+		defer mu.Unlock()
+		if len(rounds) > 5 {
+			median = rounds[1:].median()
+		}
+		return len(rounds) > 5
+	})
+	f.Stop()
+	return median
 }
 
 func (f *fleet) openPage() {

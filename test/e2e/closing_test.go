@@ -39,6 +39,7 @@ func TestClosingEndsWhatTheAgentLeftAndNothingElse(t *testing.T) {
 			r.Tmux("new-session", "-d", "-s", "loop-stranger", "cat")
 			if !daemonUp {
 				r.Stop()
+				r.Write(r.Home.Config(), "not: [even valid")
 			}
 			r.Run("sessions", "close", "s-1")
 			for i := range one {

@@ -155,3 +155,14 @@ func TestEachReplysTokensCountOnceAndHistoryNever(t *testing.T) {
 	f.add(f.path("fork.jsonl"), reply("c", 4, 1), reply("d", 5, 1))
 	want("after a fork", 400, 10)
 }
+
+func TestAStatusFileFromBeforeTheStartCountsOnlyWhileItsProcessRuns(t *testing.T) {
+	f := newFixture(t)
+	for pid, want := range map[int]harness.Activity{os.Getpid(): harness.Busy, 1 << 30: harness.Idle} {
+		f.agent.PID = pid
+		f.add(f.path(fmt.Sprintf(".claude/sessions/%d.json", pid)), fmt.Sprintf(`{"pid":%d,"startedAt":1,"status":"busy"}`, pid))
+		if got := f.observe(); got.Activity != want {
+			t.Errorf("pid %d: got %+v", pid, got)
+		}
+	}
+}

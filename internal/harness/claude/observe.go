@@ -99,14 +99,16 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 	}
 	posted := lastPosted(a)
 	byPaste, why := l.pasteReason(a, posted, now)
-	if report.Activity == "" {
+	switch report.Activity {
+	case "":
 		screen, err := tui.Screen(ctx, a)
 		if err != nil {
 			return harness.Report{}, err
 		}
 		report.Activity, report.Detail = l.withoutStatus(a, screen, now)
-	} else if report.Activity == harness.NeedsInput {
+	case harness.NeedsInput:
 		report.Detail = l.question()
+	default:
 	}
 	if report.Activity == harness.Idle && l.inTurn() && now.Sub(report.Changed) < lag {
 		// Either Esc ended the turn, which fires no hook, or the hook that tells of an outage is on its way.

@@ -73,7 +73,8 @@ func (h *Host) statusesOf(a harness.Agent, id v1.ConversationID) map[string]stat
 // ownStatus returns the status of the agent's current process, or zero. Under a wrapper, which may even
 // have pids of its own, that is the first process to have opened the conversation since the launch.
 func (h *Host) ownStatus(a harness.Agent, id v1.ConversationID) (own status) {
-	current := func(s status) bool { return s.StartedAt >= a.StartedAt.UnixMilli() }
+	// An agent that was adopted is older than its StartedAt.
+	current := func(s status) bool { return s.StartedAt >= a.StartedAt.UnixMilli() || s.PID == a.PID && s.running() }
 	path := filepath.Join(statusDir(a), strconv.Itoa(a.PID)+".json")
 	if known, ok := h.statusFiles.Load(a.Session); ok {
 		path, _ = known.(string)

@@ -1,5 +1,5 @@
-// Package tui is what the adapters share whose agents take a prompt only as a paste, and keep a
-// transcript of JSON lines: Codex and Gemini CLI.
+// Package tui is what the adapters share whose agents take a prompt as a paste, and keep a
+// transcript of JSON lines.
 package tui
 
 import (

@@ -10,6 +10,7 @@ import (
 
 	v1 "the-loop/api/v1"
 	"the-loop/config"
+	"the-loop/internal/harness"
 	"the-loop/internal/mockmodel"
 	"the-loop/test/rig"
 	"the-loop/test/testtool"
@@ -53,7 +54,9 @@ func New(t testing.TB, kind config.HarnessKind) *Rig {
 
 // Answer is the model's script unless a test sets another.
 func Answer(turn mockmodel.Turn) mockmodel.Reply {
-	if strings.Contains(turn.Prompt, AskPermission) && !turn.ToolResult {
+	// Gemini CLI forgets a call that was declined, and then sends that prompt again with the next.
+	latest := turn.Prompt[max(0, strings.LastIndex(turn.Prompt, harness.MarkerPrefix)):]
+	if strings.Contains(latest, AskPermission) && !turn.ToolResult {
 		return mockmodel.Reply{Shell: "touch " + Permitted}
 	}
 	return mockmodel.Reply{}

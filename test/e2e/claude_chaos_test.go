@@ -16,9 +16,15 @@ import (
 )
 
 func TestKillsAroundRealClaudeCodeLoseAndRepeatNothing(t *testing.T) {
+	killsAround(t, config.KindClaude)
+}
+
+func TestKillsAroundRealCodexLoseAndRepeatNothing(t *testing.T) { killsAround(t, config.KindCodex) }
+
+func killsAround(t *testing.T, kind config.HarnessKind) {
 	t.Parallel()
 	const rounds, eventsPerRound = 6, 4
-	r := agentrig.New(t, config.KindClaude)
+	r := agentrig.New(t, kind)
 	r.Start()
 	issue := rig.IssueNumber(15)
 	name, said := issue.Name(), []string{"the first task"}

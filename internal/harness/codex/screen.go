@@ -40,7 +40,7 @@ var patterns = sync.OnceValue(func() screenPatterns {
 		working:     regexp.MustCompile(`^\S.* \(\d.* • \S+ to interrupt\)`),
 		choice:      regexp.MustCompile(`(?m)^[›>] \d+\. |This conversation is open in another app`),
 		question: regexp.MustCompile(`(?m)^\W*((?:Would you like to|Trust this|Where should) .*?\?|` +
-			`This conversation is open in another app|Hooks need review|Sign in with ChatGPT)`),
+			`This conversation is open in another app|Hooks need review|Choose how you want to use Codex)`),
 	}
 })
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"the-loop/hostprobe"
@@ -22,8 +23,8 @@ type Tmux interface {
 
 // System is what the controller asks of the operating system. *OS is the real one.
 type System interface {
-	// Identify returns the live process with a pid, or the zero ID.
-	Identify(pid int) proc.ID
+	// Identify returns the live process with a pid, or the zero ID. After an error, nothing is known.
+	Identify(pid int) (proc.ID, error)
 	Watch(id proc.ID, ended func())
 	End(ctx context.Context, root proc.ID, mark string, grace time.Duration) (ended int, err error)
 	// Locate finds a program as a shell would with this PATH, in this directory.
@@ -34,9 +35,12 @@ type System interface {
 type OS struct{ hostprobe.Exits }
 
 // Identify implements System.
-func (*OS) Identify(pid int) proc.ID {
-	info, _ := proc.Lookup(pid) // The zero ID is the answer for a process that is gone.
-	return info.ID
+func (*OS) Identify(pid int) (proc.ID, error) {
+	info, err := proc.Lookup(pid)
+	if errors.Is(err, proc.ErrGone) {
+		return proc.ID{}, nil
+	}
+	return info.ID, err
 }
 
 // End implements System.

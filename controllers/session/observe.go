@@ -108,10 +108,16 @@ func (p *pass) look(ctx context.Context, after time.Time) {
 		return
 	}
 	i := slices.IndexFunc(p.Panes.Agents, func(pane tmux.Pane) bool { return pane.Launch == p.Agent.Launch })
+	if i < 0 {
+		i = slices.IndexFunc(p.Panes.Agents, func(pane tmux.Pane) bool { return !pane.Dead })
+	}
 	p.Pane = &p.Panes.Agents[max(i, 0)]
 	p.terminal = tmux.NewTerminal(p.Tmux, *p.Pane)
 	if !p.Pane.Dead {
-		p.Process = p.System.Identify(p.Pane.PID)
+		var err error
+		if p.Process, err = p.System.Identify(p.Pane.PID); err != nil {
+			p.sighting = sighting{HostErr: err}
+		}
 	}
 	if p.alive() && p.Pane.Launch == p.Agent.Launch {
 		name, wake := p.Name, p.Wake

@@ -174,7 +174,7 @@ func (spawn) take(ctx context.Context, p *pass) error {
 	p.memory.spawnErr = nil
 	err = p.update(func(tx *store.Tx) error {
 		record := tx.Agent
-		record.Process = p.System.Identify(pane.PID)
+		record.Process, _ = p.System.Identify(pane.PID) // If this fails, the next look adopts it.
 		tx.SetAgent(record)
 		tx.Unsynced()
 		event := v1.Event{Type: v1.EventSpawned, Message: fmt.Sprintf("%s is process %d", record.Harness, pane.PID), Origin: ours}

@@ -28,10 +28,22 @@ type Info struct {
 	RSS int64
 }
 
-// Alive reports whether the process still runs. A zombie does not.
+// ErrGone means that a process has ended or is somebody else's secret. Any other error of Lookup,
+// such as a lack of file descriptors, says nothing about it.
+var ErrGone = errors.New("the process has ended")
+
+// Alive reports whether the process may still run. A zombie does not.
 func (id ID) Alive() bool {
+	alive, err := id.check()
+	return alive || err != nil
+}
+
+func (id ID) check() (alive bool, err error) {
 	info, err := Lookup(id.PID)
-	return err == nil && info.ID == id
+	if errors.Is(err, ErrGone) {
+		return false, nil
+	}
+	return err == nil && info.ID == id, err
 }
 
 // Signal sends sig if the process still runs.
@@ -42,8 +54,8 @@ func (id ID) Signal(sig syscall.Signal) error {
 		return err
 	}
 	defer func() { _ = handle.Release() }()
-	if !id.Alive() {
-		return nil
+	if alive, err := id.check(); !alive {
+		return err
 	}
 	if err := handle.Signal(sig); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return fmt.Errorf("signal process %d: %w", id.PID, err)
@@ -56,8 +68,10 @@ func All() ([]Info, error) {
 	pids, err := pids()
 	all := make([]Info, 0, len(pids))
 	for _, pid := range pids {
-		if info, err := Lookup(pid); err == nil {
+		if info, lookupErr := Lookup(pid); lookupErr == nil {
 			all = append(all, info)
+		} else if !errors.Is(lookupErr, ErrGone) {
+			err = lookupErr
 		}
 	}
 	return all, err
@@ -80,14 +94,19 @@ func Tree(all []Info, roots ...int) []Info {
 	return tree
 }
 
+// Marked lists the other processes that were started with an entry in their environment.
+func Marked(entry string) ([]int, error) {
+	pids, err := pids()
+	return slices.DeleteFunc(pids, func(pid int) bool { return pid == os.Getpid() || !hasEnv(pid, entry) }), err
+}
+
 // Family finds root, every process whose environment holds the entry mark, and all below them.
 // The mark is what finds a child that left its parent through nohup or setsid.
 func Family(root ID, mark string) ([]ID, error) {
-	pids, err := pids()
+	roots, err := Marked(mark)
 	if err != nil {
 		return nil, err
 	}
-	roots := slices.DeleteFunc(pids, func(pid int) bool { return pid == os.Getpid() || !hasEnv(pid, mark) })
 	if root.Alive() {
 		roots = append(roots, root.PID)
 	}

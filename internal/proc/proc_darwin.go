@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,11 +16,12 @@ const stateZombie = 5
 // Lookup describes a live process.
 func Lookup(pid int) (Info, error) {
 	p, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
-	if err != nil {
-		return Info{}, err
+	// The answer for a pid that nobody has is empty, which the library reports as EIO.
+	if err != nil && !errors.Is(err, unix.EIO) && !errors.Is(err, unix.ESRCH) {
+		return Info{}, fmt.Errorf("look up process %d: %w", pid, err)
 	}
-	if pid <= 0 || p.Proc.P_stat == stateZombie {
-		return Info{}, os.ErrProcessDone
+	if err != nil || pid <= 0 || p.Proc.P_stat == stateZombie {
+		return Info{}, ErrGone
 	}
 	// The start is wall-clock time, so it tells boots apart by itself.
 	id := ID{PID: pid, Start: uint64(p.Proc.P_starttime.Nano())}

@@ -27,17 +27,20 @@ func Lookup(pid int) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
+	var stat procfs.ProcStat
 	p, err := fs.Proc(pid)
-	if err != nil {
-		return Info{}, err
+	if err == nil {
+		stat, err = p.Stat()
 	}
-	stat, err := p.Stat()
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ESRCH) || errors.Is(err, os.ErrPermission) {
+		return Info{}, ErrGone
+	}
 	if err != nil {
-		return Info{}, err
+		return Info{}, fmt.Errorf("look up process %d: %w", pid, err)
 	}
 	// A leader shows as a zombie while its other threads still run.
 	if stat.State == "X" || stat.State == "Z" && stat.NumThreads <= 1 {
-		return Info{}, os.ErrProcessDone
+		return Info{}, ErrGone
 	}
 	id := ID{PID: pid, Start: stat.Starttime, Boot: bootID()}
 	return Info{ID: id, Parent: stat.PPID, RSS: int64(stat.ResidentMemory())}, nil
@@ -77,11 +80,16 @@ func (id ID) Wait(ctx context.Context) error {
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 	conn, err := file.SyscallConn()
+	var unknown error
 	if err == nil {
-		err = conn.Read(func(uintptr) bool { return !id.Alive() })
+		err = conn.Read(func(uintptr) bool {
+			var alive bool
+			alive, unknown = id.check()
+			return !alive
+		})
 	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return err
+	return errors.Join(err, unknown)
 }

@@ -10,6 +10,7 @@ import (
 	v1 "the-loop/api/v1"
 	"the-loop/controllers/session"
 	"the-loop/hostprobe"
+	"the-loop/internal/proc"
 	"the-loop/internal/tmux"
 	"the-loop/test/rig"
 )
@@ -24,6 +25,11 @@ type subject struct {
 	killServer            func()
 	// read returns what a session's agents have read.
 	read func(v1.Name) []string
+}
+
+func (s subject) runs(pid int) bool {
+	id, err := s.Identify(pid)
+	return err != nil || id.PID == pid
 }
 
 func fakeSubject(*rig.Rig) subject {
@@ -129,7 +135,7 @@ var suite = map[string]func(trial){
 		got := c.panes("a").Agents
 		c.check(again != nil && over != nil && len(got) == 1, "a second spawn fails")
 		c.check(got[0].Launch == "one" && got[0].Owner == "a" && got[0].SessionName == "loop-a" && !got[0].Dead, "the tags are set")
-		c.check(got[0].Width == tmux.Width && got[0].Height == tmux.Height && c.Identify(got[0].PID).PID == pane.PID, "it runs, at full size")
+		c.check(got[0].Width == tmux.Width && got[0].Height == tmux.Height && got[0].PID == pane.PID && c.runs(pane.PID), "it runs, at full size")
 	},
 	"a paste arrives once, and only on the screen that was seen": func(c trial) {
 		ctx := c.T.Context()
@@ -151,7 +157,7 @@ var suite = map[string]func(trial){
 		c.kill(pane)
 		dead := c.awaitDeath("a")
 		seen, err := c.subject.Screen(ctx, dead)
-		c.check(err == nil && seen.Dead && seen.Token == "t1" && dead.Exit == 137 && c.Identify(pane.PID).PID == 0, "it is seen dead")
+		c.check(err == nil && seen.Dead && seen.Token == "t1" && dead.Exit == 137 && !c.runs(pane.PID), "it is seen dead")
 		c.check(c.skipped(c.Paste(ctx, dead, seen, "t2", "text")), "the paste is refused")
 		next, seen := c.start("a", "two", &dead)
 		c.check(seen.Token == "", "the token went with the process")
@@ -174,8 +180,8 @@ var suite = map[string]func(trial){
 		mine := tmux.LaunchID("m" + v1.Slug(c.Dir))
 		pane, _ := c.start("a", mine, nil)
 		other, _ := c.start("b", mine+"2", nil)
-		ended, err := c.End(c.T.Context(), c.Identify(0), "MARK="+string(mine), 0)
-		c.check(err == nil && ended == 1 && c.Identify(pane.PID).PID == 0 && c.Identify(other.PID).PID != 0, "one process ended")
+		ended, err := c.End(c.T.Context(), proc.ID{}, "MARK="+string(mine), 0)
+		c.check(err == nil && ended == 1 && !c.runs(pane.PID) && c.runs(other.PID), "one process ended")
 		c.awaitDeath("a")
 		c.killServer()
 		c.check(c.panes("b").Empty(), "nothing is listed")

@@ -176,11 +176,14 @@ func (h *fakeHost) RestoreSize(_ context.Context, pane tmux.Pane) error {
 
 func (h *fakeHost) Reap(context.Context) error { return h.around(func() error { return nil }) }
 
-func (h *fakeHost) Identify(pid int) proc.ID {
-	if i := pid - 100; i >= 0 && !h.processes[i].dead {
-		return h.processes[i].id
-	}
-	return proc.ID{}
+func (h *fakeHost) Identify(pid int) (id proc.ID, err error) {
+	err = h.around(func() error {
+		if i := pid - 100; i >= 0 && !h.processes[i].dead {
+			id = h.processes[i].id
+		}
+		return nil
+	})
+	return id, err
 }
 
 func (*fakeHost) Watch(proc.ID, func()) {}

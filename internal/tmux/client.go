@@ -51,6 +51,7 @@ type Client struct {
 
 	serverMu sync.Mutex
 	server   proc.ID
+	searched bool
 	version  atomic.Pointer[knownVersion]
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -92,7 +93,7 @@ func (c *Client) Paste(ctx context.Context, pane Pane, seen Screen, token, text 
 	if len(framed) <= inlineLimit {
 		load = "set-buffer -b " + buffer + " -- " + quote(framed)
 	} else {
-		path := c.home.State("run", "paste-"+buffer)
+		path := c.home.State("run", pasteFile(os.Getpid())+buffer)
 		defer os.Remove(path)
 		if err := os.WriteFile(path, []byte(framed), 0o600); err != nil {
 			return err
@@ -108,6 +109,21 @@ func (c *Client) Paste(ctx context.Context, pane Pane, seen Screen, token, text 
 	paste := when(pane.ID, ready,
 		"paste-buffer "+version.pasteFlags()+" -b "+buffer+" -t "+t, "set-option -p -t "+t+" "+optLast+" "+quote(token), say(done))
 	return c.do(ctx, always(load, paste, "delete-buffer -b "+buffer)).outcome("paste")
+}
+
+// pasteFile starts the name of the files through which a process makes its large pastes.
+func pasteFile(pid int) string { return fmt.Sprintf("paste-%d-", pid) }
+
+// clearPastes removes the files that a daemon left when it was killed during a paste.
+func (c *Client) clearPastes() error {
+	dir := c.home.State("run")
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, "paste-") && !strings.HasPrefix(name, pasteFile(os.Getpid())) {
+			_ = os.Remove(filepath.Join(dir, name)) // The next start tries again.
+		}
+	}
+	return os.MkdirAll(dir, 0o700)
 }
 
 // RestoreSize undoes what a small client did to a window, unless a client has attached since.

@@ -20,6 +20,7 @@ var options = []string{
 	"set-option -s escape-time 10",
 	"set-option -s focus-events on",
 	`set-option -g update-environment ""`,
+	"set-environment -gu " + envServer,
 	"set-option -g status-left-length 60",
 	`set-option -gqw remain-on-exit-format ""`,
 	// Before 3.4, a person's own paste into a dead pane would crash the server.
@@ -42,10 +43,31 @@ func (c *Client) knownServer() proc.ID {
 func (c *Client) loadServer() proc.ID {
 	if c.server.PID == 0 {
 		if data, err := os.ReadFile(c.serverFile()); err == nil {
-			_ = json.Unmarshal(data, &c.server) // Unreadable is the same as never started.
+			_ = json.Unmarshal(data, &c.server) // Unreadable is the same as missing.
 		}
 	}
+	if c.server.PID == 0 && !c.searched {
+		c.server, c.searched = c.findServer(), true
+	}
 	return c.server
+}
+
+// envServer is in the server's own environment, and not in its panes'.
+const envServer = "THE_LOOP_TMUX_SERVER"
+
+func (c *Client) serverMark() string { return envServer + "=" + c.home.TmuxSocket() }
+
+// findServer is for when state/ was removed, and with it both the record and the socket of a server
+// whose agents still run. Starting a second server would double them all.
+func (c *Client) findServer() (server proc.ID) {
+	pids, _ := proc.Marked(c.serverMark())
+	for _, pid := range pids {
+		// The client that started it has the mark too, but is older.
+		if info, err := proc.Lookup(pid); err == nil && info.Start >= server.Start {
+			server = info.ID
+		}
+	}
+	return server
 }
 
 func (c *Client) ensureServer() error {
@@ -57,7 +79,7 @@ func (c *Client) ensureServer() error {
 	if err := errors.Join(c.home.MakeSocketDir(), os.MkdirAll(c.home.State("run"), 0o700), keepFileLimit()); err != nil {
 		return err
 	}
-	env := []string{}
+	env := []string{c.serverMark()}
 	for _, key := range serverEnv {
 		if value, ok := os.LookupEnv(key); ok {
 			env = append(env, key+"="+value)
@@ -101,6 +123,9 @@ func (c *Client) RestoreSocket() error {
 
 // Adopt applies our options, and the user's key bindings, to a server that an earlier daemon left.
 func (c *Client) Adopt(ctx context.Context) error {
+	if err := c.clearPastes(); err != nil {
+		return err
+	}
 	if err := c.ifRunning(ctx, "set the server's options", options...); err != nil {
 		return err
 	}

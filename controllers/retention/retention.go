@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	v1 "the-loop/api/v1"
@@ -59,15 +60,28 @@ func plan(r store.Record, cutoff time.Time) decision {
 	return expire
 }
 
-// Controller prunes.
+// Controller prunes. It takes one pass at a time.
 type Controller struct {
-	store  *store.Store
-	config func() *config.Config
+	store    *store.Store
+	config   func() *config.Config
+	removing atomic.Pointer[removal]
+}
+
+// removal is the removal of a worktree, which is called off if its session changes meanwhile.
+type removal struct {
+	name   v1.Name
+	cancel context.CancelFunc
 }
 
 // New returns a Controller.
 func New(st *store.Store, cfg func() *config.Config) *Controller {
-	return &Controller{store: st, config: cfg}
+	c := &Controller{store: st, config: cfg}
+	st.OnChange(func(name v1.Name) {
+		if r := c.removing.Load(); r != nil && r.name == name {
+			r.cancel()
+		}
+	})
+	return c
 }
 
 // Keys lists everything that can be pruned. What cannot be listed is kept.
@@ -134,7 +148,17 @@ func (c *Controller) prune(ctx context.Context, record store.Record) error {
 	if user := c.declaredBy(workspace.Dir(c.store.Home(), record.Name)); user != "" {
 		return c.setKept(record.Name, fmt.Sprintf("the worktree is the workdir of %s", user))
 	}
+	// Git may have to fetch before it can tell what is pushed, which is time enough for a resume.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c.removing.Store(&removal{record.Name, cancel})
+	if now, err := c.store.Get(record.Name); err != nil || now.Life != record.Life || now.Exists() != record.Exists() {
+		return err
+	}
 	err := workspace.Remove(ctx, c.store.Home(), record.Name, record.GitHub.Checkout, false)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return nil
+	}
 	if errors.Is(err, workspace.ErrHoldsWork) {
 		return c.setKept(record.Name, err.Error())
 	}

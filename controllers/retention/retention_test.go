@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -259,5 +260,27 @@ func TestWhatALostLedgerLeftBehindIsPrunedToo(t *testing.T) {
 	w.after(Interval)
 	if w.after(past); exists(dir) || exists(w.home.AgentDir("a")) {
 		t.Error("the worktree or the agent's folder is left")
+	}
+}
+
+func TestAResumeWhileGitIsAskedAboutTheWorktreeSavesIt(t *testing.T) {
+	w := newWorld(t, true)
+	dir, pipe := w.worktree(), filepath.Join(t.TempDir(), "pipe")
+	w.set(v1.Closed)
+	// git status runs this hook, which lasts for as long as the test holds the pipe open.
+	w.must(syscall.Mkfifo(pipe, 0o600))
+	w.must(exec.Command("git", "-C", dir, "config", "core.fsmonitor", "test ! -p '"+pipe+"' || cat '"+pipe+"'; false").Run())
+	w.now = w.now.Add(past)
+	ended := make(chan error)
+	go func() {
+		_, err := New(w.store, config.Default).Reconcile(t.Context(), "a")
+		ended <- err
+	}()
+	held, err := os.OpenFile(pipe, os.O_WRONLY, 0)
+	w.must(err)
+	w.set(v1.Running)
+	w.must(errors.Join(os.Remove(pipe), held.Close(), <-ended))
+	if !exists(dir) {
+		t.Error("the worktree was removed from under the session")
 	}
 }

@@ -76,18 +76,23 @@ func (s *Store) checkFormat() error {
 	if found := strings.TrimSpace(string(data)); err == nil && found != Format {
 		return fmt.Errorf("%s says format %q, but this version of the-loop reads format %s; upgrade the-loop", path, found, Format)
 	}
-	if !errors.Is(err, fs.ErrNotExist) {
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isNew {
 		return err
 	}
 	if _, err := os.Stat(string(s.home)); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w at %s\n  create it:  the-loop init", ErrNoHome, s.home)
 	}
-	for _, dir := range []string{s.home.Sessions(), s.ledgerDir(), s.trailDir(), s.home.Hooks(), s.home.State("locks")} {
+	// A backup may have left out the empty ones.
+	for _, dir := range []string{s.ledgerDir(), s.trailDir(), s.home.Hooks(), s.home.State("locks")} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
 	}
-	return errors.Join(s.disk.Replace(path, []byte(Format+"\n")), s.disk.SyncDir(string(s.home)))
+	if !isNew {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(s.home.Sessions(), 0o700), s.disk.Replace(path, []byte(Format+"\n")), s.disk.SyncDir(string(s.home)))
 }
 
 // Home returns the home.

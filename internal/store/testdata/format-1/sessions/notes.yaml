@@ -1,0 +1,1 @@
+{"apiVersion":"the-loop/v1","kind":"Session","metadata":{"name":"notes"},"spec":{"workdir":"/","start":"OnDemand"}}

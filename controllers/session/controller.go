@@ -5,6 +5,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -58,6 +59,8 @@ type memory struct {
 	skipped bool
 	// spawnErr is why the last spawn failed.
 	spawnErr error
+	// missing is when the spec file was first found gone.
+	missing time.Time
 }
 
 // New returns a Controller that counts the agents in records as running until it has looked at them.
@@ -98,6 +101,9 @@ func (c *Controller) Reconcile(ctx context.Context, name v1.Name) (reconcile.Res
 		c.places.passOver(name)
 		return reconcile.Result{}, errors.Join(err, p.publish(unknown("StateUnreadable", err.Error())))
 	}
+	if left := p.saveTimeLeft(); left > 0 {
+		return reconcile.Result{After: left}, nil
+	}
 	for taken := 0; ; taken++ {
 		p.Now = c.Store.Now()
 		switch next := plan(&p.observation).(type) {
@@ -114,6 +120,19 @@ func (c *Controller) Reconcile(ctx context.Context, name v1.Name) (reconcile.Res
 			}
 		}
 	}
+}
+
+// saveTime is how long a spec may be gone because an editor or git is replacing it.
+const saveTime = 250 * time.Millisecond
+
+// saveTimeLeft keeps such a moment from costing a session its last good spec, its status or its turn for a place.
+func (p *pass) saveTimeLeft() time.Duration {
+	if p.Exists() || p.Life.Discard || p.Passive || p.Was.Phase == "" {
+		p.memory.missing = time.Time{}
+		return 0
+	}
+	p.memory.missing = cmp.Or(p.memory.missing, p.Now)
+	return saveTime - p.Now.Sub(p.memory.missing)
 }
 
 func (c *Controller) recall(name v1.Name) *memory {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"os"
 
 	v1 "the-loop/api/v1"
 	"the-loop/internal/harness"
@@ -74,6 +75,12 @@ func (meter) take(_ context.Context, p *pass) error {
 }
 
 func (s acknowledge) take(_ context.Context, p *pass) error {
+	if s.Discard {
+		// A later session of this name would show it as its own.
+		if err := os.RemoveAll(p.Store.Home().LastScreen(p.Name)); err != nil {
+			return err
+		}
+	}
 	return p.update(func(tx *store.Tx) error {
 		life := tx.Life
 		life.Wake, life.Sweep, life.Discard = life.Wake && !s.Wake, life.Sweep && !s.Sweep, life.Discard && !s.Discard

@@ -19,5 +19,13 @@ func main() {
 			version = info.Main.Version
 		}
 	}
+	// A command is over in a moment, and would spend much of that collecting garbage. The daemon sets its own pace.
+	setGCPercent(400)
 	os.Exit(cli.Main(context.Background(), os.Args[1:], cli.Wiring{Version: version, Daemon: runDaemon, Settle: settle}))
+}
+
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }

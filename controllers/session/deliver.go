@@ -56,7 +56,7 @@ func (deliver) take(ctx context.Context, p *pass) error {
 	case err != nil:
 		return fmt.Errorf("deliver %s: %w", message.Prompt, err)
 	}
-	p.look(ctx, p.memory.touched)
+	p.Receipt = harness.Awaited // No agent answers so soon that another look would be worth its cost.
 	return nil
 }
 

@@ -114,7 +114,7 @@ func (a *app) waitingPrompts(st *store.Store, names []v1.Name) (prompts []waitin
 	var records []store.Record
 	var err error
 	if names == nil {
-		records, err = st.Load()
+		names, err = st.Waiting()
 	}
 	for _, name := range names {
 		record, getErr := st.Get(name)

@@ -22,7 +22,13 @@ type board[T any] struct {
 	// live is the size of the lines that still count, and behind is true after a failed write.
 	live   int64
 	behind bool
+	// loaded is true once the whole file has been read, and peeks counts the searches of it before that.
+	loaded bool
+	peeks  int
 }
+
+// mostPeeks is about how many searches for one line cost as much as reading them all.
+const mostPeeks = 16
 
 // slot decodes its line when first asked.
 type slot[T any] struct {
@@ -39,6 +45,7 @@ func (b *board[T]) refresh() {
 	if b.owned {
 		return
 	}
+	b.loaded = true
 	// An unreadable board is an empty one.
 	_ = b.journal.read(func() { b.slots, b.live = nil, 0 }, func(line []byte, _ span) {
 		name, rest, _ := bytes.Cut(bytes.TrimPrefix(line, []byte(`{"name":"`)), []byte(`"`))
@@ -81,12 +88,18 @@ func (b *board[T]) own(owned bool) {
 func (b *board[T]) reload() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.refresh()
+	if b.loaded {
+		b.refresh()
+	}
 }
 
-// get returns a value as of the last reload, and makes the first one.
+// get returns a value that is no older than the last reload.
 func (b *board[T]) get(name v1.Name) (value T, ok bool) {
 	b.mu.Lock()
+	if b.peeks++; !b.loaded && b.peeks <= mostPeeks {
+		b.mu.Unlock()
+		return b.peek(name)
+	}
 	if b.journal.end == 0 {
 		b.refresh()
 	}
@@ -96,6 +109,20 @@ func (b *board[T]) get(name v1.Name) (value T, ok bool) {
 		return value, false
 	}
 	return s.value()
+}
+
+// peek searches from the end for one session's line, which spares a command about one session the rest.
+func (b *board[T]) peek(name v1.Name) (value T, ok bool) {
+	var found boardLine[T]
+	_, _ = readBackward(b.journal.path, []byte(`{"name":"`+name+`"`), func(line []byte) bool {
+		found = boardLine[T]{}
+		ok = json.Unmarshal(line, &found) == nil && found.Name == name
+		return !ok
+	})
+	if !ok || found.Value == nil {
+		return value, false
+	}
+	return *found.Value, true
 }
 
 func (b *board[T]) names() []v1.Name {

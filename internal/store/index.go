@@ -111,6 +111,32 @@ func (s *Store) Load() ([]Record, error) {
 	return slices.DeleteFunc(records, func(r Record) bool { return r.Name == "" }), errors.Join(append(errs, err)...)
 }
 
+// specs is Load without the ledgers.
+func (s *Store) specs() []Record {
+	names, _ := s.SpecNames() // While the folder is away, these are the last good ones.
+	records := make([]Record, len(names))
+	inParallel(len(names), func(i int) { records[i] = s.spec(names[i]) })
+	return records
+}
+
+// spec returns a record whose Spec is current, and whose ledger may not have been read.
+func (s *Store) spec(name v1.Name) Record {
+	c := s.acquire(name)
+	defer s.release(c)
+	s.refreshSpec(c)
+	return c.Record
+}
+
+// Waiting returns the sessions that may have prompts queued or parked, with or without a spec.
+// It reads no ledger.
+func (s *Store) Waiting() ([]v1.Name, error) {
+	names, err := namesIn(s.ledgerDir(), journalName)
+	return slices.DeleteFunc(names, func(name v1.Name) bool {
+		status, current := s.CurrentStatus(name)
+		return name.Validate() != nil || current && status.QueueDepth+status.Parked == 0
+	}), err
+}
+
 func inParallel(n int, each func(i int)) {
 	var group errgroup.Group
 	workers := runtime.GOMAXPROCS(0)
@@ -142,7 +168,12 @@ func (s *Store) Resolve(ref string) (v1.Name, error) {
 	if itemErr != nil && (numberErr != nil || number <= 0) {
 		return "", notFound(strconv.Quote(ref))
 	}
-	records, _ := s.Load() // A session that cannot be read cannot be meant.
+	var records []Record
+	if itemErr != nil {
+		records = s.specs() // A number is never that of a link.
+	} else {
+		records, _ = s.Load() // A session that cannot be read cannot be meant.
+	}
 	records = slices.DeleteFunc(records, func(r Record) bool {
 		if itemErr != nil {
 			return r.Spec.Spec.WorkItem.Number != number

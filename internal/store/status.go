@@ -115,10 +115,7 @@ func (s *Store) item(name v1.Name, daemon bool) (v1.Item, error) {
 		problem := fmt.Sprintf("the file cannot be used until it is renamed: %v", err)
 		return v1.Item{Session: v1.NewSession(name, v1.SessionSpec{}), Status: unobserved(v1.PhaseUnknown, problem)}, nil
 	}
-	c := s.acquire(name)
-	s.refreshSpec(c)
-	r := c.Record
-	s.release(c)
+	r := s.spec(name)
 	if err := r.CheckExists(); err != nil {
 		return v1.Item{}, err
 	}

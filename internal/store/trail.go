@@ -57,8 +57,16 @@ type EventFilter struct {
 	Match   func(v1.Event) bool
 }
 
+// needle is in the line of every event that can match.
+func (f EventFilter) needle() []byte {
+	if f.Session == "" {
+		return nil
+	}
+	return []byte(`"session":"` + f.Session + `"`)
+}
+
 func (f EventFilter) decode(line []byte) (event v1.Event, ok bool) {
-	if f.Session != "" && !bytes.Contains(line, []byte(`"session":"`+f.Session+`"`)) {
+	if !bytes.Contains(line, f.needle()) {
 		return event, false
 	}
 	// Half a line, left by any process that met a full disk, may stand before the event.
@@ -82,7 +90,7 @@ func (s *Store) Events(filter EventFilter, limit int) (events []v1.Event, end Tr
 		if end.file != "" && (len(events) == limit || path < s.trailPath(filter.Since)) {
 			break
 		}
-		size, readErr := readBackward(path, func(line []byte) bool {
+		size, readErr := readBackward(path, filter.needle(), func(line []byte) bool {
 			if len(events) == limit {
 				return false
 			}
@@ -97,36 +105,6 @@ func (s *Store) Events(filter EventFilter, limit int) (events []v1.Event, end Tr
 	}
 	slices.Reverse(events)
 	return events, end, err
-}
-
-// readBackward passes a file's lines to each, last first, until it returns false.
-func readBackward(path string, each func(line []byte) bool) (size int64, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	if size, err = file.Seek(0, io.SeekEnd); err != nil {
-		return 0, err
-	}
-	var rest []byte
-	for offset := size; offset > 0; {
-		n := min(offset, 64<<10)
-		offset -= n
-		chunk := make([]byte, n, int(n)+len(rest))
-		if _, err := file.ReadAt(chunk, offset); err != nil {
-			return size, err
-		}
-		rest = append(chunk, rest...)
-		for i := bytes.LastIndexByte(rest, '\n'); i >= 0; i = bytes.LastIndexByte(rest, '\n') {
-			if !each(rest[i+1:]) {
-				return size, nil
-			}
-			rest = rest[:i]
-		}
-	}
-	each(rest)
-	return size, nil
 }
 
 // Follow passes each matching event after a position to each, as it is recorded, until ctx ends.

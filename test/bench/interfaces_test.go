@@ -1,7 +1,7 @@
 package bench
 
 import (
-	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/coder/websocket"
 
 	v1 "the-loop/api/v1"
 	"the-loop/test/mockgithub"
@@ -163,14 +165,14 @@ func (f *fleet) idlePoll(items int) time.Duration {
 }
 
 func (f *fleet) openPage() {
-	for path, until := range map[string]string{"/": "</html>", "/api/live": string(rig.IssueNumber(1).Name())} {
-		response, err := http.Get("http://" + f.Config.Web.Listen + path)
-		f.Must(err)
-		for lines, line := bufio.NewReader(response.Body), ""; !strings.Contains(line, until); {
-			if line, err = lines.ReadString('\n'); err != nil {
-				f.Must(io.ErrUnexpectedEOF)
-			}
-		}
-		f.Must(response.Body.Close())
-	}
+	page := "http://" + f.Config.Web.Listen
+	response, err := http.Get(page)
+	f.Must(err)
+	_, err = io.Copy(io.Discard, response.Body)
+	f.Must(errors.Join(err, response.Body.Close()))
+	conn, _, err := websocket.Dial(f.T.Context(), page+"/api/live", &websocket.DialOptions{HTTPHeader: http.Header{"Origin": {page}}}) //nolint:bodyclose // Dial closes it.
+	f.Must(err)
+	conn.SetReadLimit(-1)
+	_, _, err = conn.Read(f.T.Context())
+	f.Must(errors.Join(err, conn.CloseNow()))
 }

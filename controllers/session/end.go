@@ -103,7 +103,7 @@ func (p *pass) examine(ctx context.Context, exitCode int) (harness.Receipt, harn
 	agent := p.running()
 	agent.Ended, agent.Terminal = true, nil
 	if p.Pane != nil && p.Pane.Launch == p.Agent.Launch {
-		agent.Terminal = tmux.NewTerminal(p.Tmux, *p.Pane)
+		agent.Terminal = p.newTerminal()
 	}
 	remains := host.Remains(agent, exitCode)
 	if remains.Conversation.ID != "" && p.Agent.Conversation.ID == "" {

@@ -112,7 +112,7 @@ func (p *pass) look(ctx context.Context, after time.Time) {
 		i = slices.IndexFunc(p.Panes.Agents, func(pane tmux.Pane) bool { return !pane.Dead })
 	}
 	p.Pane = &p.Panes.Agents[max(i, 0)]
-	p.terminal = tmux.NewTerminal(p.Tmux, *p.Pane)
+	p.terminal = p.newTerminal()
 	if !p.Pane.Dead {
 		var err error
 		if p.Process, err = p.System.Identify(p.Pane.PID); err != nil {
@@ -124,6 +124,13 @@ func (p *pass) look(ctx context.Context, after time.Time) {
 		p.System.Watch(p.Process, func() { wake(name) })
 		p.ReportErr = p.ask(ctx)
 	}
+}
+
+func (p *pass) newTerminal() harness.Terminal {
+	if _, plain := p.Hosts[p.Agent.Kind].(harness.PlainReader); plain {
+		return tmux.NewTerminal(p.Tmux, *p.Pane, tmux.Unstyled)
+	}
+	return tmux.NewTerminal(p.Tmux, *p.Pane, tmux.Styled)
 }
 
 func (p *pass) ask(ctx context.Context) error {

@@ -103,7 +103,7 @@ func (s *stage) await(ctx context.Context, otherwise string, done func(harness.R
 		if _, err := proc.Lookup(s.agent.PID); err != nil {
 			return fmt.Errorf("%s: %s has ended", otherwise, s.program)
 		}
-		s.agent.Terminal = tmux.NewTerminal(s.tmux, *s.pane)
+		s.agent.Terminal = tmux.NewTerminal(s.tmux, *s.pane, tmux.Styled)
 		report, err := s.host.Observe(ctx, s.agent)
 		if err != nil {
 			return err

@@ -148,6 +148,11 @@ type Archivist interface {
 	HasTranscript(a Agent) bool
 }
 
+// PlainReader is a Host that never looks at a screen's styling, and so gets screens without it.
+type PlainReader interface {
+	ReadsPlainText()
+}
+
 // Outage is a turn that the model's service refused.
 type Outage struct {
 	// At identifies the failure: it stays the same until another turn fails.

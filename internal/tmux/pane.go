@@ -12,7 +12,7 @@ import (
 
 // Screen is what a pane shows.
 type Screen struct {
-	// Lines has one entry for each row, with SGR sequences and without trailing blanks.
+	// Lines has one entry for each row, without trailing blanks, and with SGR sequences if it was read Styled.
 	Lines            []string
 	CursorX, CursorY int
 	// History counts the rows that have scrolled off, up to tmux's limit.
@@ -26,26 +26,39 @@ type Screen struct {
 	TTY string
 }
 
-var styling = regexp.MustCompile("\x1b\\[[0-9;:]*m|\x1b]8;.*?\x1b\\\\|[\x0e\x0f]")
+var sequences = regexp.MustCompile("\x1b\\[[0-9;:]*m|\x1b]8;.*?\x1b\\\\|[\x0e\x0f]")
 
 // Plain returns a row without its styling, or "" for a row that does not exist.
 func (s Screen) Plain(row int) string {
 	if row < 0 || row >= len(s.Lines) {
 		return ""
 	}
-	return styling.ReplaceAllString(s.Lines[row], "")
+	return sequences.ReplaceAllString(s.Lines[row], "")
 }
 
 // Text returns the whole screen without its styling.
-func (s Screen) Text() string { return styling.ReplaceAllString(strings.Join(s.Lines, "\n"), "") }
+func (s Screen) Text() string { return sequences.ReplaceAllString(strings.Join(s.Lines, "\n"), "") }
 
 func (p Pane) unchanged() string { return equal("#{"+optLaunch+"}", string(p.Launch)) }
 
+// Styling says whether a screen is read with its SGR sequences, which costs the server five times as much.
+type Styling bool
+
+// The ways to read a screen.
+const (
+	Styled   Styling = true
+	Unstyled Styling = false
+)
+
 // Screen reads a pane of ours. It returns ErrSkipped if the pane is gone or has another launch.
-func (c *Client) Screen(ctx context.Context, pane Pane) (Screen, error) {
+func (c *Client) Screen(ctx context.Context, pane Pane, styling Styling) (Screen, error) {
 	const state = `"#{cursor_x}|#{cursor_y}|#{history_size}|#{pane_dead}|#{pane_input_off}|#{` + optLast + `}|#{pane_tty}"`
 	t := pane.ID.target()
-	r := c.do(ctx, when(pane.ID, pane.unchanged(), "display-message -p -t "+t+" "+state, "capture-pane -p -e -t "+t, say(done)))
+	capture := "capture-pane -p -t " + t
+	if styling == Styled {
+		capture += " -e"
+	}
+	r := c.do(ctx, when(pane.ID, pane.unchanged(), "display-message -p -t "+t+" "+state, capture, say(done)))
 	if err := r.outcome("read the screen"); err != nil {
 		return Screen{}, err
 	}
@@ -158,27 +171,27 @@ func (c *Client) AttachCommand(pane PaneID, readOnly bool) []string {
 
 // Terminal is one look at a pane: it reads the screen at most once.
 type Terminal struct {
-	client Typist
-	pane   Pane
-	screen *Screen
+	client  Typist
+	pane    Pane
+	styling Styling
+	screen  *Screen
 }
 
 // Typist is the part of a Client that a Terminal uses.
 type Typist interface {
-	Screen(ctx context.Context, pane Pane) (Screen, error)
+	Screen(ctx context.Context, pane Pane, styling Styling) (Screen, error)
 	Paste(ctx context.Context, pane Pane, seen Screen, token, text string) error
 }
 
 // NewTerminal starts a look at a pane.
-func NewTerminal(client Typist, pane Pane) *Terminal { return &Terminal{client: client, pane: pane} }
-
-// Terminal starts a look at a pane.
-func (c *Client) Terminal(pane Pane) *Terminal { return NewTerminal(c, pane) }
+func NewTerminal(client Typist, pane Pane, styling Styling) *Terminal {
+	return &Terminal{client: client, pane: pane, styling: styling}
+}
 
 // Screen reads the pane, or returns what it read before.
 func (t *Terminal) Screen(ctx context.Context) (Screen, error) {
 	if t.screen == nil {
-		screen, err := t.client.Screen(ctx, t.pane)
+		screen, err := t.client.Screen(ctx, t.pane, t.styling)
 		if err != nil {
 			return Screen{}, err
 		}

@@ -96,7 +96,7 @@ func (c trial) start(name v1.Name, launch tmux.LaunchID, beside *tmux.Pane) (tmu
 
 func (c trial) screenWith(pane tmux.Pane, cursorLine string) (screen tmux.Screen) {
 	c.Eventually(cursorLine, func() bool {
-		screen, _ = c.subject.Screen(c.T.Context(), pane)
+		screen, _ = c.subject.Screen(c.T.Context(), pane, tmux.Unstyled)
 		return screen.Plain(screen.CursorY) == cursorLine
 	})
 	return screen
@@ -156,7 +156,7 @@ var suite = map[string]func(trial){
 		c.Must(c.Paste(ctx, pane, seen, "t1", "text"))
 		c.kill(pane)
 		dead := c.awaitDeath("a")
-		seen, err := c.subject.Screen(ctx, dead)
+		seen, err := c.subject.Screen(ctx, dead, tmux.Styled)
 		c.check(err == nil && seen.Dead && seen.Token == "t1" && dead.Exit == 137 && !c.runs(pane.PID), "it is seen dead")
 		c.check(c.skipped(c.Paste(ctx, dead, seen, "t2", "text")), "the paste is refused")
 		next, seen := c.start("a", "two", &dead)

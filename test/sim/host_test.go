@@ -79,7 +79,7 @@ func (p *fakePane) screen() tmux.Screen {
 	return tmux.Screen{Lines: []string{strings.TrimRight(line, " ")}, CursorX: len(line), History: p.turns, Dead: p.Dead, Token: p.token}
 }
 
-func (h *fakeHost) Screen(_ context.Context, pane tmux.Pane) (screen tmux.Screen, err error) {
+func (h *fakeHost) Screen(_ context.Context, pane tmux.Pane, _ tmux.Styling) (screen tmux.Screen, err error) {
 	return screen, h.guarded(pane, func(p *fakePane) error {
 		screen = p.screen()
 		return nil
@@ -87,7 +87,7 @@ func (h *fakeHost) Screen(_ context.Context, pane tmux.Pane) (screen tmux.Screen
 }
 
 func (h *fakeHost) History(ctx context.Context, pane tmux.Pane) (string, error) {
-	screen, err := h.Screen(ctx, pane)
+	screen, err := h.Screen(ctx, pane, tmux.Unstyled)
 	return screen.Text(), err
 }
 

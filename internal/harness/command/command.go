@@ -130,3 +130,6 @@ func (h *Host) diedMidTurn(a harness.Agent) bool {
 func (*Host) Usage(_ harness.Agent, since harness.Cursor) (v1.Usage, harness.Cursor, error) {
 	return nil, since, nil
 }
+
+// ReadsPlainText implements harness.PlainReader.
+func (*Host) ReadsPlainText() {}

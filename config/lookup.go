@@ -79,6 +79,9 @@ func (r Routing) Authorized(login string) bool {
 	return slices.ContainsFunc(r.AuthorizedUsers, func(user string) bool { return strings.EqualFold(user, login) })
 }
 
+// IsLabel reports whether name is the label that starts a session. GitHub's labels ignore letter case.
+func (r Routing) IsLabel(name string) bool { return strings.EqualFold(name, r.AutoExecuteLabel) }
+
 // WebURL returns the root of the site that the API belongs to, with no trailing slash.
 func (g GitHub) WebURL() string {
 	u, err := url.Parse(g.APIURL)

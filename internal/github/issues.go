@@ -37,7 +37,7 @@ func (r *round) findLabelled(ctx context.Context) error {
 		return err
 	}
 	for _, issue := range slices.Backward(issues) {
-		if !slices.ContainsFunc(issueOf(issue).Labels, r.isOurLabel) {
+		if !slices.ContainsFunc(issueOf(issue).Labels, r.cfg.Routing.IsLabel) {
 			continue
 		}
 		history, err := allEntries[*gh.IssueEvent](ctx, r.client, r.url("issues/%d/events", issue.GetNumber()), lightPage)
@@ -45,7 +45,7 @@ func (r *round) findLabelled(ctx context.Context) error {
 			return err
 		}
 		for _, act := range slices.Backward(history) {
-			if act.GetEvent() == string(route.Labeled) && r.isOurLabel(act.GetLabel().GetName()) {
+			if act.GetEvent() == string(route.Labeled) && r.cfg.Routing.IsLabel(act.GetLabel().GetName()) {
 				r.addAct(act, issue)
 				break
 			}
@@ -90,7 +90,7 @@ func (r *round) findActs(ctx context.Context) error {
 	for _, act := range acts {
 		switch route.Kind(act.GetEvent()) {
 		case route.Labeled, route.Unlabeled:
-			if r.isOurLabel(act.GetLabel().GetName()) {
+			if r.cfg.Routing.IsLabel(act.GetLabel().GetName()) {
 				r.addAct(act, act.GetIssue())
 			}
 		case route.Closed, route.Reopened:

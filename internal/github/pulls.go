@@ -50,7 +50,7 @@ func (r *round) findPulls(ctx context.Context) error {
 // fork that nobody has labelled. A busy public repository has many, and each would cost requests.
 func (r *round) mayMatter(pull route.Item) bool {
 	item := route.Place{Repo: r.repo.Repo, Number: pull.Number}.WorkItem()
-	return !pull.Head.Fork || r.cfg.Routing.Authorized(pull.Author) || slices.ContainsFunc(pull.Labels, r.isOurLabel) ||
+	return !pull.Head.Fork || r.cfg.Routing.Authorized(pull.Author) || slices.ContainsFunc(pull.Labels, r.cfg.Routing.IsLabel) ||
 		len(r.store.ForItem(item))+len(r.store.Linked(store.ItemLink(item))) > 0
 }
 

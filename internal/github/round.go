@@ -165,20 +165,16 @@ func (r *round) rewindLabel() {
 	had := map[int]bool{}
 	for i, event := range slices.Backward(r.news) {
 		if labelled, changed := had[event.Item.Number]; changed {
-			labels := slices.DeleteFunc(slices.Clone(event.Item.Labels), r.isOurLabel)
+			labels := slices.DeleteFunc(slices.Clone(event.Item.Labels), r.cfg.Routing.IsLabel)
 			if labelled {
 				labels = append(labels, r.cfg.Routing.AutoExecuteLabel)
 			}
 			r.news[i].Item.Labels = labels
 		}
-		if r.isOurLabel(event.Label) {
+		if r.cfg.Routing.IsLabel(event.Label) {
 			had[event.Item.Number] = event.Kind == route.Unlabeled
 		}
 	}
-}
-
-func (r *round) isOurLabel(name string) bool {
-	return strings.EqualFold(name, r.cfg.Routing.AutoExecuteLabel)
 }
 
 // speechFloor is the date of the oldest comment that may be news. Beyond the retention period the

@@ -137,7 +137,7 @@ func (d *decision) screen() (verdict Result, stop bool) {
 		return ignored(ReasonNotRouted, "the event does not say which repository or item it is about"), true
 	case d.Kind == Checked && !d.Check.Failed():
 		return ignored(ReasonNotFailed, "the check has not failed"), true
-	case (d.Kind == Labeled || d.Kind == Unlabeled) && !d.isOurLabel(d.Label):
+	case (d.Kind == Labeled || d.Kind == Unlabeled) && !d.cfg.Routing.IsLabel(d.Label):
 		return ignored(ReasonOtherLabel, "the label is %q, not %q", d.Label, d.cfg.Routing.AutoExecuteLabel), true
 	case d.isSpeech() && hasAgentMark(d.Comment.Body):
 		return ignored(ReasonOwnComment, "the comment is marked as an agent's"), true
@@ -167,11 +167,7 @@ func (d *decision) hasText() bool {
 func (d *decision) authorized(login string) bool { return d.cfg.Routing.Authorized(login) }
 
 // isOurLabel ignores letter case, as GitHub does.
-func (d *decision) isOurLabel(label string) bool {
-	return strings.EqualFold(label, d.cfg.Routing.AutoExecuteLabel)
-}
-
-func (d *decision) labelled() bool { return slices.ContainsFunc(d.Item.Labels, d.isOurLabel) }
+func (d *decision) labelled() bool { return slices.ContainsFunc(d.Item.Labels, d.cfg.Routing.IsLabel) }
 
 func (d *decision) origin() v1.Origin {
 	origin := v1.Origin{

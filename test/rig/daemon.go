@@ -158,7 +158,7 @@ var client = &http.Client{Timeout: Patience, Transport: &http.Transport{MaxIdleC
 
 // Get fetches a path from the metrics listener. The code is 0 if it does not answer.
 func (r *Rig) Get(path string) (code int, body string) {
-	return read(client.Get("http://" + r.Config.Metrics.Listen + path)) //nolint:bodyclose // read closes it.
+	return read(client.Get("http://" + r.Config.Metrics.Listen + path))
 }
 
 func read(response *http.Response, err error) (code int, body string) {

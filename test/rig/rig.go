@@ -23,9 +23,10 @@ import (
 
 // What every rig's config names.
 const (
-	Repo   v1.Repository = "octo/repo"
-	User                 = "octocat"
-	Secret               = "a test's webhook secret"
+	User   = "octocat"
+	Secret = "a test's webhook secret"
+
+	Repo v1.Repository = "octo/repo"
 	// StandIn is the default harness: the stand-in agent, with resumeArgs.
 	StandIn v1.HarnessName = "stand-in"
 )

@@ -43,7 +43,7 @@ func (r *Rig) Post(d Delivery) (code int, body string) {
 	request.Header.Set("X-GitHub-Event", d.Event)
 	request.Header.Set("X-GitHub-Delivery", d.ID)
 	request.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
-	return read(client.Do(request)) //nolint:bodyclose // read closes it.
+	return read(client.Do(request))
 }
 
 // Accept posts a delivery that must be answered 202.

@@ -38,8 +38,7 @@ func (req anthropicRequest) turn() (turn Turn) {
 		}
 		for _, block := range blocks {
 			turn.ToolResult = turn.ToolResult || block.Type == "tool_result"
-			turn.Prompt += block.Text + "\n"
-			turn.Context += block.Text + "\n"
+			turn.hear(block.Text)
 		}
 	}
 	return turn

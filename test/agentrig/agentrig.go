@@ -10,7 +10,6 @@ import (
 
 	v1 "the-loop/api/v1"
 	"the-loop/config"
-	"the-loop/internal/harness"
 	"the-loop/internal/mockmodel"
 	"the-loop/test/rig"
 	"the-loop/test/testtool"
@@ -55,7 +54,7 @@ func New(t testing.TB, kind config.HarnessKind) *Rig {
 // Answer is the model's script unless a test sets another.
 func Answer(turn mockmodel.Turn) mockmodel.Reply {
 	// Gemini CLI forgets a call that was declined, and then sends that prompt again with the next.
-	latest := turn.Prompt[max(0, strings.LastIndex(turn.Prompt, harness.MarkerPrefix)):]
+	latest := turn.Prompt[max(0, strings.LastIndex(turn.Prompt, "] Work request")):]
 	if strings.Contains(latest, AskPermission) && !turn.ToolResult {
 		return mockmodel.Reply{Shell: "touch " + Permitted}
 	}

@@ -18,7 +18,7 @@ func TestMarkupInAnyTextIsShownAsText(t *testing.T) {
 	t.Parallel()
 	const markup = `<img src=x onerror=alert(1)><marquee>hi</marquee>`
 	s, b := webstage.New(t), newTab(t)
-	s.Add(v1.NewSession("a", v1.SessionSpec{}), v1.SessionStatus{Phase: v1.PhaseSuspended, Reason: markup, Workdir: markup})
+	s.Add(v1.NewSession("a", v1.SessionSpec{}), v1.SessionStatus{Phase: v1.PhaseCrashLoopBackOff, Reason: markup, Workdir: markup})
 	s.Must(s.Store.Update("a", func(tx *store.Tx) error {
 		_, err := tx.Enqueue(store.Prompt{Text: markup, Origin: v1.Origin{Actor: markup, URL: "javascript:alert(1)"}}, 10)
 		return err

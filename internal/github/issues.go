@@ -4,22 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	gh "github.com/google/go-github/v93/github"
 
 	v1 "the-loop/api/v1"
 	"the-loop/internal/route"
 )
-
-// auditEvery is how often each session's issue is asked after, as no list shows a deletion.
-const auditEvery = time.Hour
 
 // findLabelled picks up, in the first round, the open items that already have the label, and the
 // pull requests that may belong to them.
@@ -113,60 +108,6 @@ func (r *round) addAct(act *gh.IssueEvent, issue *gh.Issue) {
 		Kind: route.Kind(act.GetEvent()), Trigger: trigger + act.GetEvent(), Actor: act.GetActor().GetLogin(),
 		At: act.GetCreatedAt().Time, Item: issueOf(issue), Label: act.GetLabel().GetName(),
 	})
-}
-
-// traceTransfer finds out whose issue has arrived, before a comment on it can start a second session.
-// The event does not say where it came from.
-func (r *round) traceTransfer(ctx context.Context, act *gh.IssueEvent) error {
-	id := fmt.Sprint("transfer-", act.GetID())
-	if _, seen := r.repo.cursor.Seen[id]; seen {
-		return nil
-	}
-	for _, repo := range r.repos {
-		if repo != r.repo {
-			if err := r.audit(ctx, repo); err != nil {
-				return err
-			}
-		}
-	}
-	r.repo.cursor.Seen[id] = act.GetCreatedAt().Time
-	return nil
-}
-
-func (r *round) auditIfDue(ctx context.Context) error {
-	if time.Since(r.repo.audited) < auditEvery {
-		return nil
-	}
-	return r.audit(ctx, r.repo)
-}
-
-// audit tells the router of the sessions' issues that were deleted or moved to another repository.
-// A 404 proves neither, as a token can lose its access.
-func (r *round) audit(ctx context.Context, repo *repository) error {
-	repo.audits.read = nil
-	for _, number := range r.watch.items(repo.Repo) {
-		issue, changed, err := get[*gh.Issue](ctx, &repo.audits, fmt.Sprintf("repos/%s/issues/%d", repo.Name, number))
-		event := route.Event{Source: v1.FromPoll, Repo: repo.Repo, Item: route.Item{Number: number}}
-		now, unparsed := v1.ParseWorkItem(issue.GetHTMLURL())
-		switch {
-		// GitHub also answers 410 where a repository has its issues switched off.
-		case statusOf(err) == http.StatusGone && strings.Contains(err.Error(), "deleted"):
-			event.Kind, event.Trigger = route.Closed, "issues.deleted"
-		case err != nil && !unavailable(err):
-			return err
-		case changed && unparsed == nil && now.Canonical() != (route.Place{Repo: repo.Repo, Number: number}).WorkItem().Canonical():
-			event.Kind, event.Trigger = route.Transferred, "issues.transferred"
-			event.MovedTo = route.Place{Repo: route.Repo{Name: now.Repository}, Number: now.Number}
-		default:
-			continue
-		}
-		if _, err := r.router.Route(event); err != nil {
-			return err
-		}
-	}
-	repo.audits.settle()
-	repo.audited = time.Now()
-	return nil
 }
 
 func repoOf(repo *gh.Repository) route.Repo {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-logr/logr"
 	gh "github.com/google/go-github/v93/github"
+	"golang.org/x/time/rate"
 
 	v1 "the-loop/api/v1"
 	"the-loop/config"
@@ -38,6 +39,8 @@ type Poller struct {
 	log    logr.Logger
 	watch  *watchlist
 
+	auditPace *rate.Limiter
+
 	// sources has an entry for each name under repositories.
 	sources map[v1.Repository]*source
 	// repos is by id, which outlasts a rename.
@@ -63,7 +66,9 @@ type repository struct {
 	caughtUp bool
 
 	feeds, audits reader
-	audited       time.Time
+	// audited is when the latest audit began, and unaudited are the items that it has yet to reach.
+	audited   time.Time
+	unaudited []int
 	// denied dates the kinds of check that the token may not read.
 	denied map[string]time.Time
 }
@@ -76,7 +81,10 @@ type backoff struct {
 
 // NewPoller returns a poller that shares the daemon's router.
 func NewPoller(client *Client, st *store.Store, router *route.Router, cfg func() *config.Config, log logr.Logger) *Poller {
-	return &Poller{client: client, store: st, router: router, config: cfg, log: log, watch: newWatchlist(st)}
+	return &Poller{
+		client: client, store: st, router: router, config: cfg, log: log, watch: newWatchlist(st),
+		auditPace: rate.NewLimiter(rate.Every(time.Hour/auditsPerHour), auditBurst),
+	}
 }
 
 // Run catches up on what happened while the daemon was down, and goes on polling whenever enabled says so.

@@ -279,6 +279,22 @@ func TestATransferredIssueKeepsItsSessionAndADeletedOneEndsIt(t *testing.T) {
 	f.wantState(deleted, v1.Closed)
 }
 
+func TestManySessionsAreAuditedAFewAPollAndNoneIsLeftOut(t *testing.T) {
+	f := newFixture(t)
+	var last *mockgithub.Item
+	for range 5 {
+		last = f.started()
+	}
+	last.Delete(owner)
+	f.restart()
+	f.poller.auditPace.SetBurst(2)
+	for _, want := range []v1.State{v1.Running, v1.Running, v1.Closed} {
+		f.poll()
+		f.wantState(last, want)
+		f.hub.Advance(time.Minute)
+	}
+}
+
 func TestAPollDoesNotBringBackADeletedSession(t *testing.T) {
 	f := newFixture(t)
 	issue := f.started()

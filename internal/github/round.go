@@ -45,7 +45,7 @@ func (p *Poller) pollRepository(ctx context.Context, repo *repository) error {
 		// Labels and closes are read last, so that no comment is seen without the label that came before it.
 		{r.findComments, r.findPulls, r.findActs, r.fillInItems},
 		// These need to know which pull requests and sessions the events above have brought.
-		{r.findChecks, r.auditIfDue},
+		{r.findChecks, r.auditSome},
 	} {
 		for _, step := range steps {
 			if err := step(ctx); err != nil {

@@ -47,6 +47,7 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 		report.Degraded = "Codex does not run the-loop's hooks, so changes of phase are seen late"
 	}
 	untouched := hook.Event == "" && sent.Prompt == ""
+	unrecorded := last.Timestamp.IsZero() && tui.Pasted(screen, sent.Attempt) && shows(screen, sent.Attempt)
 	switch {
 	case seen.question != "":
 		report.Activity, report.Detail = harness.NeedsInput, seen.question
@@ -60,7 +61,10 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 		report.Blocked = paste.BlockedByDraft
 	case screen.InputOff:
 		report.Blocked = paste.BlockedByInputOff
-	case last.Timestamp.IsZero() && tui.Pasted(screen, sent.Attempt) && shows(screen, sent.Attempt):
+	case unrecorded && !turnEnded(screen):
+		// Codex looks idle until it has opened the conversation, however long that takes.
+		report.Blocked = "Codex shows a prompt, but has yet to record it in " + sessionsDir(a)
+	case unrecorded:
 		report.Fatal = fmt.Sprintf("Codex took a prompt, but no conversation id or transcript of it is in %s, so nothing "+
 			"could be confirmed or resumed; if a wrapper moves that folder, set CODEX_HOME in the harness's env", sessionsDir(a))
 	}

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -163,5 +164,39 @@ func TestOnlyADollarThatWouldLoadASkillIsChanged(t *testing.T) {
 	const text, want = "$deploy, $kit:deploy and [$x](/a/SKILL.md); $path $(ls) $deployer $", "＄deploy, ＄kit:deploy and [＄x](/a/SKILL.md); $path $(ls) $deployer $"
 	if got := escapeSkills(a, text); got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+// pane is a terminal that shows a text above an empty input box.
+type pane struct{ shows, token string }
+
+func (p *pane) Screen(context.Context) (tmux.Screen, error) {
+	lines := strings.Split(p.shows+"\n\n──\n› \x1b[2mAsk Codex to do anything\n──\n  model · /work", "\n")
+	return tmux.Screen{Lines: lines, CursorX: 2, CursorY: len(lines) - 3, Token: p.token}, nil
+}
+
+func (p *pane) Paste(_ context.Context, _ tmux.Screen, token, _ string) error {
+	p.token = token
+	return nil
+}
+
+func TestOnlyATurnThatEndsWithNoTranscriptIsFatal(t *testing.T) {
+	const echo = "› [the-loop p.1] Work request from the operator:\n  > hello\n  (end of request)\n\n"
+	for shows, fatal := range map[string]bool{
+		"• Queued follow-up inputs\n  ↳ [the-loop p.1] Work request from the operator:": false,
+		echo:                                 false,
+		"■ a fault at start-up\n\n" + echo:   false,
+		echo + "• Done.\n\n  Worked for <1s": true,
+		echo + "■ Bad Request":               true,
+	} {
+		a, host := newAgent(t), New(func() time.Time { return time.Now().Add(time.Hour) })
+		a.Terminal = &pane{shows: shows}
+		if err := host.Deliver(t.Context(), a, harness.Message{Attempt: harness.Attempt{Prompt: "p", Number: 1, At: time.Now()}}); err != nil {
+			t.Fatal(err)
+		}
+		// Unless it is blocked, an idle agent is sent the prompt again.
+		if got, err := host.Observe(t.Context(), a); (got.Fatal != "") != fatal || !fatal && got.Blocked == "" || err != nil {
+			t.Errorf("%q: got %+v, %v", shows, got, err)
+		}
 	}
 }

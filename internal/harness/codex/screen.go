@@ -30,7 +30,7 @@ type view struct {
 	working bool
 }
 
-type screenPatterns struct{ input, placeholder, working, choice, question *regexp.Regexp }
+type screenPatterns struct{ input, placeholder, working, ended, choice, question *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() screenPatterns {
 	return screenPatterns{
@@ -38,6 +38,7 @@ var patterns = sync.OnceValue(func() screenPatterns {
 		// It is dim, unlike typed text. A side chat has another.
 		placeholder: regexp.MustCompile("\x1b\\[(?:\\d+;)?2m(?:\x1b\\[[0-9;]*m)*Ask Codex to do"),
 		working:     regexp.MustCompile(`^\S.* \(\d.* • \S+ to interrupt\)`),
+		ended:       regexp.MustCompile(`(?m)^(?:  Worked for |■ ).*\s+──`),
 		choice:      regexp.MustCompile(`(?m)^[›>] \d+\. |This conversation is open in another app`),
 		question: regexp.MustCompile(`(?m)^\W*((?:Would you like to|Trust this|Where should) .*?\?|` +
 			`This conversation is open in another app|Hooks need review|Choose how you want to use Codex)`),
@@ -90,6 +91,9 @@ func inputRow(screen tmux.Screen) int {
 	}
 	return -1
 }
+
+// turnEnded reports whether the last thing above the input box is the end of a turn, good or bad.
+func turnEnded(screen tmux.Screen) bool { return patterns().ended.MatchString(screen.Text()) }
 
 // shows reports whether Codex has echoed a prompt, or named the conversation after it.
 func shows(screen tmux.Screen, attempt harness.Attempt) bool {

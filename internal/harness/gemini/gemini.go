@@ -96,7 +96,8 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 	case screen.InputOff:
 		report.Blocked = paste.BlockedByInputOff
 	case chat.path == "":
-		report.Fatal = fmt.Sprintf("Gemini CLI has written no transcript under %s, so nothing could be confirmed or "+
+		// It may only be late, as after a start-up dialog that was open for long, so the agent is not ended.
+		report.Blocked = fmt.Sprintf("Gemini CLI has written no transcript under %s, so nothing could be confirmed or "+
 			"resumed; if a wrapper moves that folder, set GEMINI_CLI_HOME in the harness's env", homeDir(a.Env))
 	}
 	if report.Activity == harness.Busy {

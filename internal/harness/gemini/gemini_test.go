@@ -259,3 +259,11 @@ func TestFoldingOnlyAddsLineBreaks(t *testing.T) {
 		}
 	})
 }
+
+func TestATranscriptThatIsLateHoldsTheQueueAndEndsNothing(t *testing.T) {
+	s := newStage(t)
+	s.must(os.Remove(filepath.Join(homeDir(s.agent.Env), s.path)))
+	if r := s.observe(); r.Fatal != "" || !strings.Contains(r.Blocked, "no transcript") {
+		t.Errorf("got %+v", r)
+	}
+}

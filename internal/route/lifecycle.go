@@ -126,11 +126,9 @@ func date(tx *store.Tx, at time.Time) {
 
 // lastPullEnded returns when the last bound pull request ended, or why this one's end closes nothing.
 func (d *decision) lastPullEnded(github store.GitHub) (last time.Time, whyNot string) {
-	// Anyone can open a pull request from a session's branch, and then withdraw it.
-	if !d.Item.Merged && !d.authorized(d.Item.Author) && cmp.Or(d.Actor, d.Item.Author) == d.Item.Author && d.Item.Author != "" {
-		return last, "the pull request was withdrawn by its author, who is not authorised"
+	if d.endCounts() {
+		last = d.At
 	}
-	last = d.At
 	for _, pull := range github.Pulls {
 		if !pull.Ended {
 			return last, pull.Item.Short() + " is still open"
@@ -139,5 +137,15 @@ func (d *decision) lastPullEnded(github store.GitHub) (last time.Time, whyNot st
 			last = pull.EndedAt
 		}
 	}
+	if last.IsZero() {
+		return last, "the pull request was withdrawn by its author, who is not authorised"
+	}
 	return last, ""
+}
+
+// endCounts reports whether the end of the event's pull request is known to be more than a stranger's
+// withdrawal. Anyone can open one from a session's branch, and then close it.
+func (d *decision) endCounts() bool {
+	author := d.Item.Author
+	return d.Item.Merged || author == "" || d.authorized(author) || d.Kind == Closed && cmp.Or(d.Actor, author) != author
 }

@@ -111,7 +111,8 @@ func (d *decision) updated(pull store.Pull) store.Pull {
 	newer, tied := head.Commit != "" && asOf.After(pull.AsOf), asOf.Equal(pull.AsOf)
 	aboutState := (d.Kind == Closed || d.Kind == Reopened) && !asOf.Before(pull.AsOf)
 	if pull.Item.IsZero() || newer || aboutState || d.Item.Merged {
-		if pull.Ended = d.Item.Closed; pull.Ended {
+		// A withdrawal gets no date, so it neither closes the session nor keeps it open.
+		if pull.Ended = d.Item.Closed; pull.Ended && d.endCounts() {
 			pull.EndedAt = cmp.Or(d.Item.ClosedAt, pull.EndedAt, d.At).UTC()
 		}
 	}

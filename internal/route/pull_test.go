@@ -241,3 +241,17 @@ func TestStartInACommentOnAPullRequestTrustsOnlyWhatIsKnown(t *testing.T) {
 		})
 	}
 }
+
+func TestAWithdrawalThatEndsTheLastPullRequestLetsAnEarlierMergeClose(t *testing.T) {
+	theirs, again := pull(21, "stranger", ownBranch, ""), pull(22, "stranger", ownBranch, "")
+	withdraw := func(seconds int, item Item) Event { return by("stranger", happen(Closed, seconds, item)) }
+	w := parallelWorld(t).started()
+	w.send(happen(Opened, 2, fix()), by("stranger", happen(Opened, 3, theirs)), happen(Closed, 4, merged(fix())), withdraw(5, theirs))
+	w.wantState(issueName, v1.Closed)
+	w.send(comment(6, issue(), "the-loop resume"), withdraw(7, again))
+	w.wantState(issueName, v1.Running)
+
+	w = newWorld(t).started()
+	w.send(withdraw(2, theirs), comment(3, changed(theirs, func(i *Item) { i.Closed = true }), "why?"), withdraw(4, again))
+	w.wantState(issueName, v1.Running)
+}

@@ -47,16 +47,21 @@ func (d *decision) apply(tx *store.Tx, addressed bool) (Result, error) {
 	if d.act() == stop {
 		slices.Reverse(steps)
 	}
+	var undelivered Result
 	for _, step := range steps {
 		result, err := step(tx)
 		if err != nil {
 			return Result{}, err
 		}
-		verdict = verdict.or(result)
+		if verdict = verdict.or(result); result.Reason == v1.ReasonSessionClosed {
+			undelivered = result
+		}
 	}
-	if !d.isSpeech() || verdict.Reason != v1.ReasonSessionClosed {
-		d.markSeen(tx)
+	// Whatever else the event changed, accepting it would promise that its text is queued.
+	if undelivered.Outcome != "" {
+		return undelivered, nil
 	}
+	d.markSeen(tx)
 	return verdict, nil
 }
 

@@ -226,3 +226,12 @@ func TestARedeliveryQueuesAgainWhatFailedForGood(t *testing.T) {
 		t.Errorf("still parked: %+v", parked)
 	}
 }
+
+func TestAReviewThatAClosedSessionDoesNotHearIsNotAccepted(t *testing.T) {
+	w := parallelWorld(t).started()
+	w.send(happen(Closed, 2, issue()))
+	// It also binds its pull request, which is a change to the session.
+	w.wantReason(review(4, fix(), "commented", "overtook it"), v1.ReasonSessionClosed)
+	w.send(happen(Reopened, 3, issue()))
+	w.wantTurns(issueName, "overtook it")
+}

@@ -306,3 +306,18 @@ func TestAPollDoesNotBringBackADeletedSession(t *testing.T) {
 	f.poll()
 	f.wantState(issue, "")
 }
+
+func TestARepositoryThatIsMadeAgainIsPolledAsANewOne(t *testing.T) {
+	f := newFixture(t)
+	old := f.started()
+	f.repo.Delete()
+	f.repo = f.hub.Repo("octo/repo", label)
+	f.repo.Issue(owner, "Unrelated", "").Comment(owner, "not for the old agent")
+	f.poll()
+	fresh := f.started()
+	f.restart()
+	fresh.Comment(owner, "hello")
+	f.poll()
+	f.wantQueue(old, "Fix it")
+	f.wantQueue(fresh, "Fix it", "hello")
+}

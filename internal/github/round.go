@@ -41,7 +41,7 @@ func (p *Poller) pollRepository(ctx context.Context, repo *repository) error {
 	began := p.client.now()
 	repo.feeds.read = nil
 	for _, steps := range [][]func(context.Context) error{
-		{r.findLabelled},
+		{r.checkIdentity, r.findLabelled},
 		// Labels and closes are read last, so that no comment is seen without the label that came before it.
 		{r.findComments, r.findPulls, r.findActs, r.fillInItems},
 		// These need to know which pull requests and sessions the events above have brought.
@@ -62,6 +62,16 @@ func (p *Poller) pollRepository(ctx context.Context, repo *repository) error {
 	repo.cursor.advance(began)
 	repo.feeds.settle()
 	return nil
+}
+
+// checkIdentity keeps a new repository's events from going out under the id of one that had its name.
+func (r *round) checkIdentity(ctx context.Context) error {
+	now, changed, err := get[*gh.Repository](ctx, &r.repo.feeds, "repos/"+string(r.repo.Name))
+	if changed && now.GetID() != r.repo.ID {
+		r.sources = nil // The next poll lists them again.
+		return errors.New("a new repository has taken its name, and will be polled in its place")
+	}
+	return err
 }
 
 func (r *round) url(format string, args ...any) string {

@@ -47,6 +47,9 @@ func owns(r store.Record, at Place) bool {
 	if !r.Spec.Usable && r.Name == item.Name() && len(r.GitHub.Aliases) == 0 {
 		return true
 	}
+	if replaced(r.GitHub, at) {
+		return false
+	}
 	return r.Spec.Spec.WorkItem.Canonical() == item.Canonical() ||
 		slices.ContainsFunc(at.links(), func(link store.Link) bool { return slices.Contains(r.GitHub.Aliases, link) })
 }
@@ -57,6 +60,8 @@ type audience struct {
 	own []store.Record
 	// bound are the others, to which it is a bound pull request or is about to be.
 	bound []store.Record
+	// namesake is the session of an item that had this one's name, in a repository that has lost it.
+	namesake v1.Name
 }
 
 func (d *decision) findAudience() (audience, error) {
@@ -78,6 +83,8 @@ func (d *decision) audienceAmong(records []store.Record, claims []claim) (a audi
 			a.own = append(a.own, r)
 		case indexOfPull(r.GitHub, d.place()) >= 0, slices.ContainsFunc(claims, func(c claim) bool { return d.binds(c, r) }):
 			a.bound = append(a.bound, r)
+		case replaced(r.GitHub, d.place()):
+			a.namesake = r.Name
 		}
 	}
 	return a

@@ -15,6 +15,12 @@ func (d *decision) routeItem() error {
 	if err != nil {
 		return err
 	}
+	// A second session could not start, as the first one's worktree holds the branch that it would need.
+	if a.namesake != "" && len(a.own)+len(a.bound) == 0 {
+		d.conclude(a.namesake, ignored(ReasonReplaced, "the session of %s belongs to an earlier repository of that name; "+
+			"to make way, run: the-loop sessions delete %s", d.item().Short(), a.namesake))
+		return nil
+	}
 	if d.Item.IsPull && len(a.own) == 0 {
 		d.recallHead()
 	}

@@ -3,6 +3,7 @@ package route
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	v1 "the-loop/api/v1"
 	"the-loop/internal/store"
@@ -25,11 +26,14 @@ func Bind(github store.GitHub, pull v1.WorkItem) store.GitHub {
 	return withPull(github, store.Pull{Item: pull})
 }
 
+// byID starts a link that goes by the repository's id.
+const byID = "id "
+
 // links returns a place's links: by name, and by the repository's id if that is known.
 func (p Place) links() []store.Link {
 	links := []store.Link{store.ItemLink(p.WorkItem())}
 	if p.Repo.ID != 0 {
-		links = append(links, store.Link("id "+strconv.FormatInt(p.Repo.ID, 10)+"#"+strconv.Itoa(p.Number)))
+		links = append(links, store.Link(byID+strconv.FormatInt(p.Repo.ID, 10)+"#"+strconv.Itoa(p.Number)))
 	}
 	return links
 }
@@ -41,7 +45,19 @@ func placeOf(pull store.Pull) Place {
 }
 
 func (r Repo) is(other Repo) bool {
-	return r.ID != 0 && r.ID == other.ID || r.Name.Canonical() == other.Name.Canonical()
+	if r.ID != 0 && other.ID != 0 {
+		return r.ID == other.ID
+	}
+	return r.Name.Canonical() == other.Name.Canonical()
+}
+
+// replaced reports whether a session knows a place's name from another repository, which has since been
+// deleted or renamed. Among the aliases, an id follows the name that it came with.
+func replaced(github store.GitHub, at Place) bool {
+	links, aliases := at.links(), github.Aliases
+	next := slices.Index(aliases, links[0]) + 1
+	return at.Repo.ID != 0 && next > 0 && next < len(aliases) &&
+		strings.HasPrefix(string(aliases[next]), byID) && !slices.Contains(aliases, links[1])
 }
 
 func indexOfPull(github store.GitHub, at Place) int {

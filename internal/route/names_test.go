@@ -151,3 +151,21 @@ func TestEventsThatFindNoSessionTakeBoundedMemory(t *testing.T) {
 		t.Errorf("%d events and %d bytes outlived their time", len(late), q.bytes)
 	}
 }
+
+func TestANewRepositoryWithAnOldNameDoesNotReachTheOldSessions(t *testing.T) {
+	w := parallelWorld(t).started()
+	w.send(happen(Opened, 2, fix()))
+	anew := Repo{repo.Name, 9}
+	w.wantReason(in(anew, happen(Labeled, 3, issue())), ReasonReplaced)
+	w.send(in(anew, comment(4, issue(), "hello")), in(anew, review(5, fix(), "approved", "")), in(anew, check(first, "test", "failure")))
+	w.send(in(anew, happen(Closed, 6, merged(fix()))))
+	w.wantTurns(issueName)
+	w.wantState(issueName, v1.Running)
+
+	w.must(w.store.Update(issueName, func(tx *store.Tx) error {
+		tx.Delete(v1.Origin{})
+		return nil
+	}))
+	w.send(in(anew, changed(happen(Labeled, 0, issue()), func(e *Event) { e.At = w.store.Now() })))
+	w.wantTurns(issueName, "Fix the login")
+}

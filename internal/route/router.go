@@ -25,6 +25,7 @@ const (
 	ReasonNoText         v1.Reason = "NoText"
 	ReasonNotFailed      v1.Reason = "NotFailed"
 	ReasonNoSession      v1.Reason = "NoSession"
+	ReasonReplaced       v1.Reason = "RepositoryReplaced"
 	ReasonNeedsCommit    v1.Reason = "NeedsCommit"
 	ReasonStale          v1.Reason = "Stale"
 	ReasonNoChange       v1.Reason = "NoChange"

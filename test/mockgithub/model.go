@@ -65,6 +65,12 @@ func (s *Server) Repo(name string, labels ...string) *Repo {
 	return r
 }
 
+// Delete deletes the repository, which frees its name.
+func (r *Repo) Delete() {
+	s := r.server
+	s.locked(func() { s.repos = slices.DeleteFunc(s.repos, func(other *Repo) bool { return other == r }) })
+}
+
 // Reactions lists what the API was asked to react with, like "issues/7 eyes" or "pulls/8 eyes".
 func (r *Repo) Reactions() (all []string) {
 	r.server.locked(func() { all = slices.Clone(r.reactions) })

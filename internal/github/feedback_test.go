@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	v1 "the-loop/api/v1"
+	"the-loop/config"
 	"the-loop/internal/prompt"
 	"the-loop/test/mockgithub"
 )
@@ -135,4 +136,18 @@ func TestDeliveredCommentsGetAReactionEvenIfAnotherIsGone(t *testing.T) {
 	if got := fmt.Sprint(f.repo.Reactions()); got != "[issues/7 eyes pulls/8 eyes]" {
 		t.Errorf("reactions = %s", got)
 	}
+}
+
+func TestTheStatusCommentFollowsATransferredIssue(t *testing.T) {
+	f := newFixture(t)
+	f.cfg.Repositories = []config.Repository{{Name: "octo/*"}}
+	other := f.hub.Repo("octo/other")
+	issue := f.started()
+	f.answer(0)
+	f.setPhase(issue, v1.PhaseIdle)
+	f.awaitStatus(issue, "Idle")
+	moved := issue.Transfer(owner, other)
+	f.poll()
+	f.setPhase(issue, v1.PhaseBusy)
+	f.awaitStatus(moved, "Busy")
 }

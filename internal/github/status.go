@@ -13,6 +13,7 @@ import (
 
 	v1 "the-loop/api/v1"
 	"the-loop/internal/prompt"
+	"the-loop/internal/route"
 	"the-loop/internal/store"
 )
 
@@ -24,6 +25,8 @@ type statusComment struct {
 	Item   v1.WorkItem `json:"item"`
 	ID     int64       `json:"id"`
 	Digest string      `json:"digest"`
+	// MovedTo is where the item is now, if not where the spec says.
+	MovedTo v1.WorkItem `json:"movedTo,omitzero"`
 }
 
 // updateStatus makes the status comment of a session's work item true, and says in which repository that is.
@@ -41,6 +44,7 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 	if last.Item != item {
 		last = statusComment{Item: item}
 	}
+	last.MovedTo = cmp.Or(route.MovedTo(record), last.MovedTo)
 	_, served := f.config().Repository(item.Repository)
 	body, open := f.describe(item)
 	// A session that ended unannounced is not worth a notification to everybody who follows the item.
@@ -54,7 +58,7 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 			return item.Repository, err
 		}
 		body, open = f.describe(item) // The wait may have been long.
-		id, err := f.client.writeStatus(ctx, item, last.ID, body)
+		id, err := f.client.writeStatus(ctx, cmp.Or(last.MovedTo, item), last.ID, body)
 		if last.Digest = digest(body); err != nil {
 			if unavailable(err) && open {
 				f.comments[name] = last // A refusal is not asked for again until there is something new to say.

@@ -26,6 +26,19 @@ func Bind(github store.GitHub, pull v1.WorkItem) store.GitHub {
 	return withPull(github, store.Pull{Item: pull})
 }
 
+// MovedTo returns where a rename or a transfer last took a session's work item, or zero if its spec has that place.
+func MovedTo(r store.Record) (now v1.WorkItem) {
+	aliases := r.GitHub.Aliases
+	if i := slices.Index(aliases, store.ItemLink(r.Spec.Spec.WorkItem)); i >= 0 {
+		for _, alias := range aliases[i+1:] {
+			if item, err := v1.ParseWorkItem(string(alias)); err == nil {
+				now = item
+			}
+		}
+	}
+	return now
+}
+
 // byID starts a link that goes by the repository's id.
 const byID = "id "
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	v1 "the-loop/api/v1"
@@ -121,7 +122,17 @@ func number(text string) int {
 	return n
 }
 
-// Reap makes tmux collect exit codes. Debian's 3.3a misses about a quarter of its SIGCHLDs.
+// Reap makes tmux collect exit codes. Debian's 3.3a misses a SIGCHLD that comes while it closes a pane,
+// so this sends more, each once the server has answered. A `run-shell` would hang if its own were missed.
 func (c *Client) Reap(ctx context.Context) error {
-	return c.do(ctx, always("run-shell true", say(done))).outcome("collect exit codes")
+	const signals = 3
+	for range signals {
+		if err := c.do(ctx, always(say(done))).outcome("collect exit codes"); err != nil {
+			return err
+		}
+		if err := c.knownServer().Signal(syscall.SIGCHLD); err != nil {
+			return fmt.Errorf("collect exit codes: %w", err)
+		}
+	}
+	return nil
 }

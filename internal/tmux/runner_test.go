@@ -11,25 +11,32 @@ import (
 	"the-loop/test/testtool"
 )
 
-func TestEachCommandGetsItsOwnAnswerWhateverTheHomesPath(t *testing.T) {
+// newServer starts a server for a home of that name.
+func newServer(t *testing.T, name string) *Client {
+	t.Helper()
 	testtool.Need(t, "tmux")
+	parent, err := os.MkdirTemp("", "t")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := New(home.Dir(filepath.Join(parent, name)))
+	if err == nil {
+		err = c.ensureServer()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = c.KillServer(t.Context())
+		_ = os.RemoveAll(filepath.Dir(c.home.TmuxSocket()))
+		_ = os.RemoveAll(parent)
+	})
+	return c
+}
+
+func TestEachCommandGetsItsOwnAnswerWhateverTheHomesPath(t *testing.T) {
 	for _, name := range []string{`a b[c]*?\#{é}$x`, strings.Repeat("long", 30)} {
-		parent, err := os.MkdirTemp("", "t")
-		if err != nil {
-			t.Fatal(err)
-		}
-		c, err := New(home.Dir(filepath.Join(parent, name)))
-		if err == nil {
-			err = c.ensureServer()
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() {
-			_ = c.KillServer(t.Context())
-			_ = os.RemoveAll(filepath.Dir(c.home.TmuxSocket()))
-			_ = os.RemoveAll(parent)
-		})
+		c := newServer(t, name)
 		var callers sync.WaitGroup
 		for _, word := range []string{"one", "two", "three"} {
 			callers.Go(func() {

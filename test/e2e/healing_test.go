@@ -233,7 +233,8 @@ func TestAPersonsPasteIntoADeadPaneDoesNotCrashTmux(t *testing.T) {
 	r.Stop()
 	r.Signal(before.PID, syscall.SIGKILL)
 	r.Eventually("the pane is dead", func() bool {
-		return r.Tmux("run-shell", "true", ";", "display", "-p", "-t", before.TmuxPane, "#{pane_dead}#{pane_input_off}") == "11"
+		r.Must(syscall.Kill(server, syscall.SIGCHLD)) // tmux 3.3a may have missed the first.
+		return r.Tmux("display", "-p", "-t", before.TmuxPane, "#{pane_dead}#{pane_input_off}") == "11"
 	})
 	// Newer versions refuse the paste with an error, which is as good.
 	_ = r.Program("tmux", "-S", r.Home.TmuxSocket(), "set-buffer", "text", ";", "paste-buffer", "-t", before.TmuxPane).Run()

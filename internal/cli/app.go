@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
 	"the-loop/config"
@@ -20,6 +21,7 @@ type app struct {
 	in          io.Reader
 	out, errOut *console.Stream
 
+	root     *cobra.Command
 	homeFlag string
 	// started is true once a command runs. Any error before that is wrong usage.
 	started bool

@@ -142,7 +142,7 @@ func (a *app) settle(ctx context.Context, t target, finished func() (bool, error
 
 func (a *app) mentionParked(t target, hint string) {
 	if record, err := t.store.Get(t.name); err == nil && len(record.Parked) > 0 {
-		a.errOut.Printf("%s has %s\n  %s %[1]s\n", t.name, console.Count(len(record.Parked), "parked prompt"), hint)
+		a.errOut.Printf("%s has %s\n  %s %[1]s\n", t.name, console.Count(len(record.Parked), "parked prompt"), a.forThisHome(hint))
 	}
 }
 

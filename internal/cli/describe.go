@@ -52,7 +52,7 @@ func (a *app) describe(ctx context.Context, t target) error {
 	a.warnIfDown(t.store, "what is shown may be stale")
 	a.describeFacts(ctx, t, item, record)
 
-	delivery := explainDelivery(view{Record: record, Status: item.Status}, t.store.DaemonRunning(), events)
+	delivery := explainDelivery(view{Record: record, Status: item.Status}, t.store.DaemonRunning(), events, a.program())
 	a.section("Delivery", strings.Join(delivery, "\n"))
 	a.describeQueue(record)
 	a.describeConditions(item.Status.Conditions)
@@ -111,7 +111,7 @@ func (a *app) describeFacts(ctx context.Context, t target, item v1.Item, record 
 		fact("Last activity", age(status.LastActivity)+" ago")
 	}
 	if record.State() == v1.Running {
-		fact("Attach", "the-loop sessions attach "+string(t.name))
+		fact("Attach", a.program()+" sessions attach "+string(t.name))
 	}
 	fact("With tmux", rawAttach(ctx, t))
 	fact("Web", cfg.Web.SessionURL(t.name))
@@ -171,7 +171,7 @@ func (a *app) describeQueue(record store.Record) {
 	}
 	table.Flush()
 	if more := len(prompts) - describedPrompts; more > 0 {
-		a.out.Printf("  and %d more:  the-loop queue list %s\n", more, record.Name)
+		a.out.Printf("  and %d more:  %s queue list %s\n", more, a.program(), record.Name)
 	}
 }
 

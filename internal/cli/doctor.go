@@ -64,6 +64,9 @@ func (a *app) examine(ctx context.Context, f format, checks []doctor.Check) erro
 	if progress.Stop(); ctx.Err() != nil {
 		return ctx.Err()
 	}
+	for i, found := range findings {
+		findings[i].Detail, findings[i].Remedy = a.forThisHome(found.Detail), a.forThisHome(found.Remedy)
+	}
 	healthy := doctor.Healthy(findings)
 	if f == "" {
 		a.printFindings(findings)

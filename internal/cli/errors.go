@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,17 +34,20 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 		return exitDone
 	case errors.Is(err, errReported):
 	case !a.started || errors.As(err, new(usageError)):
-		a.errOut.Printf("%s %v\n  usage and examples:  %s --help\n", label, err, cmd.CommandPath())
+		// The first line may name the command that was misused, which is no hint.
+		problem, _, _ := strings.Cut(err.Error(), "\n")
+		hints := a.forThisHome(strings.TrimPrefix(err.Error(), problem))
+		a.errOut.Printf("%s %s%s\n  usage and examples:  %s --help\n", label, problem, hints, cmd.CommandPath())
 		return exitUsage
 	case errors.Is(err, context.Canceled):
 		a.errOut.Printf("%s interrupted\n", label)
 	default:
-		a.errOut.Printf("%s %v\n", label, err)
+		a.errOut.Printf("%s %s\n", label, a.forThisHome(err.Error()))
 	}
 	return exitFailed
 }
 
 // warnf prints a warning on standard error.
 func (a *app) warnf(format string, args ...any) {
-	a.errOut.Printf("%s %s\n", console.Yellow.Of("warning:"), fmt.Sprintf(format, args...))
+	a.errOut.Printf("%s %s\n", console.Yellow.Of("warning:"), a.forThisHome(fmt.Sprintf(format, args...)))
 }

@@ -34,7 +34,7 @@ func TestDescribeSaysWhyACommentIsNotDeliveredYet(t *testing.T) {
 		v := view{Status: v1.SessionStatus{Phase: v1.PhaseIdle}}
 		v.Queue = []store.Entry{{Accepted: time.Now()}}
 		change(&v)
-		if got := strings.Join(explainDelivery(v, true, nil), "\n"); !strings.Contains(got, want) {
+		if got := strings.Join(explainDelivery(v, true, nil, "the-loop"), "\n"); !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
 		}
 	}

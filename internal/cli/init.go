@@ -184,10 +184,7 @@ func (s *setup) mentionUnlisted(cfg *config.Config) {
 }
 
 func (s *setup) printNextSteps(cfg *config.Config) {
-	program, secret := "the-loop", "the secret in "+s.dir.Secret()
-	if s.homeFlag != "" {
-		program = console.Command(program, "--home", string(s.dir))
-	}
+	program, secret := s.program(), "the secret in "+s.dir.Secret()
 	if os.Getenv(home.EnvSecret) != "" {
 		secret = "the secret in $" + home.EnvSecret
 	}

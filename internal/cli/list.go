@@ -85,7 +85,7 @@ func (l *listing) run(ctx context.Context, refs []string) error {
 	case l.labels.text != "":
 		l.errOut.Printf("No sessions match %s.\n", l.labels.text)
 	default:
-		l.errOut.Printf("No sessions yet. Label an issue, or run: the-loop apply -f FILE\n")
+		l.errOut.Printf("No sessions yet. Label an issue, or run: %s apply -f FILE\n", l.program())
 	}
 	return nil
 }

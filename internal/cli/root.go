@@ -43,9 +43,9 @@ func Main(ctx context.Context, args []string, wiring Wiring) int {
 	context.AfterFunc(ctx, stop)
 
 	a := &app{Wiring: wiring, in: os.Stdin, out: console.New(os.Stdout), errOut: console.New(os.Stderr)}
-	root := a.rootCommand()
-	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
-	cmd, err := root.ExecuteContextC(ctx)
+	a.root = a.rootCommand()
+	a.root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	cmd, err := a.root.ExecuteContextC(ctx)
 	return a.report(cmd, errors.Join(err, a.out.Err()))
 }
 

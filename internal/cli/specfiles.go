@@ -28,7 +28,9 @@ func (a *app) readManifests(ctx context.Context, cfg *config.Config, paths []str
 		if err != nil {
 			return err
 		}
-		name, isSpecFile := store.SpecName(filepath.Base(files[i]))
+		// As in a folder, the extension's letter case does not count.
+		base, ext := filepath.Base(files[i]), filepath.Ext(files[i])
+		name, isSpecFile := store.SpecName(strings.TrimSuffix(base, ext) + strings.ToLower(ext))
 		if !isSpecFile {
 			name = ""
 		}

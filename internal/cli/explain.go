@@ -9,6 +9,7 @@ import (
 
 	v1 "the-loop/api/v1"
 	"the-loop/internal/console"
+	"the-loop/internal/route"
 )
 
 // explainDelivery answers "why is my comment not delivered yet?". A comment is queued, parked, was
@@ -41,6 +42,8 @@ func explainDelivery(v view, daemon bool, events []v1.Event, program string) (li
 	if e, found := latest(events, v1.EventDelivered); found {
 		say("The last delivery was %s ago: %s", age(e.Time), console.Line(e.Message))
 	}
+	// The agent's comments and our own follow every turn, and would hide the one that a person misses.
+	events = slices.DeleteFunc(slices.Clone(events), func(e v1.Event) bool { return e.Reason == route.ReasonOwnComment })
 	if e, found := latest(events, v1.EventIgnored, v1.EventRefused); found {
 		say("An event was %s %s ago: %s", strings.ToLower(string(e.Type)), age(e.Time), console.Line(eventDetail(e).Value))
 	}

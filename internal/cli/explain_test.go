@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "the-loop/api/v1"
+	"the-loop/internal/route"
 	"the-loop/internal/store"
 )
 
@@ -37,5 +38,15 @@ func TestDescribeSaysWhyACommentIsNotDeliveredYet(t *testing.T) {
 		if got := strings.Join(explainDelivery(v, true, nil, "the-loop"), "\n"); !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
 		}
+	}
+}
+
+func TestAnAgentsCommentDoesNotHideWhyAPersonsWasIgnored(t *testing.T) {
+	events := []v1.Event{
+		{Type: v1.EventIgnored, Message: "hubot is not listed"},
+		{Type: v1.EventIgnored, Reason: route.ReasonOwnComment, Message: "marked as an agent's"},
+	}
+	if got := strings.Join(explainDelivery(view{}, true, events, "the-loop"), "\n"); !strings.Contains(got, "hubot is not listed") {
+		t.Errorf("describe says:\n%s", got)
 	}
 }

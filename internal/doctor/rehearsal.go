@@ -21,7 +21,11 @@ const (
 // Rehearsal is the check that runs a harness's program in a throwaway home, against the mock model.
 func Rehearsal(name v1.HarnessName) Check {
 	return func(ctx context.Context, p Patient) (findings []Finding) {
-		settings, err := cmp.Or(p.Config, config.Default()).Host(v1.SessionSpec{Harness: name})
+		// The defaults would try another command than the one that the user runs.
+		if p.configErr != nil {
+			return checkConfig(ctx, p)
+		}
+		settings, err := p.Config.Host(v1.SessionSpec{Harness: name})
 		if err != nil {
 			return []Finding{{Level: Fail, Subject: "start", Detail: err.Error()}}
 		}

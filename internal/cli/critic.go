@@ -93,7 +93,7 @@ func (a *app) criticRunCommand() *cobra.Command {
 		Short: "Run a critic once and print its review",
 		Long:  "Run a critic once, headless, in the current folder or a session's, and print its review.\n\n" + sessionForms,
 		Example: `  the-loop critic run second --prompt "Review the last commit"
-  git diff main | the-loop critic run second --prompt-file - -o json
+  { echo "Review this diff:"; git diff main; } | the-loop critic run second --prompt-file - -o json
   the-loop critic run second octo/repo#15 --prompt "Review this branch" --deliver`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {

@@ -152,9 +152,9 @@ func (h *Host) Receipt(ctx context.Context, a harness.Agent, attempt harness.Att
 
 // Remains implements harness.Host.
 func (*Host) Remains(a harness.Agent, exitCode int) harness.Remains {
-	// A wrapper may exit 0 whatever became of Gemini, but only a crash leaves the input box behind.
+	// A wrapper may exit 0 whatever became of Gemini, but only a quit puts its farewell in place of the input box.
 	screen, _ := tui.Screen(context.Background(), a)
-	quit, chat := exitCode == 0 && !read(screen).empty(), current(a)
+	quit, chat := exitCode == 0 && !read(screen).empty() && strings.Contains(screen.Text(), "To resume "), current(a)
 	last, _ := lastMessage(chat.path) // What cannot be read shows no cut turn.
 	return harness.Remains{Quit: quit, MidTurn: !quit && last.unfinished() && last.Timestamp.After(a.StartedAt), Conversation: chat.conversation(a)}
 }

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -105,7 +106,8 @@ func TestExampleReviewsChecksAndTransfersAreReadInFull(t *testing.T) {
 	for _, example := range []string{"status/status", "workflow_run/completed"} {
 		event, err := decode(eventOf(example), "", []byte(payloads[example]))
 		f.must(err)
-		failing = append(failing, event.Check.Commit, labelled.Item.Head.Commit, string(event.Repo.Name), string(labelled.Repo.Name))
+		failing = append(failing, event.Check.Commit, labelled.Item.Head.Commit, string(event.Repo.Name), string(labelled.Repo.Name),
+			fmt.Sprint(event.Repo.ID), fmt.Sprint(labelled.Repo.ID))
 	}
 	send("pull_request/labeled")
 	send("pull_request_review_comment/created")

@@ -68,7 +68,7 @@ func (bury) take(ctx context.Context, p *pass) error {
 		return err
 	}
 	if err == nil {
-		err = p.Tmux.Reap(ctx)
+		err = p.Tmux.Reap(ctx, *p.Pane)
 	}
 	p.lookAgain(ctx)
 	return err

@@ -18,7 +18,7 @@ type Tmux interface {
 	RemovePane(ctx context.Context, pane tmux.Pane) error
 	RemoveSession(ctx context.Context, pane tmux.Pane) error
 	RestoreSize(ctx context.Context, pane tmux.Pane) error
-	Reap(ctx context.Context) error
+	Reap(ctx context.Context, pane tmux.Pane) error
 }
 
 // System is what the controller asks of the operating system. *OS is the real one.

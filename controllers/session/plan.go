@@ -67,7 +67,7 @@ func planAbsent(o *observation) step {
 	case !o.Spec.Usable:
 		return specUnusable(o)
 	case o.Agent.Ended == endedFailed && !o.askedAgain():
-		return planTidy(o, false, stalled(v1.PhasePending, endedFailed, o.Agent.Failure+"; its queue is kept, and `the-loop sessions restart` tries again"))
+		return planTidy(o, false, stalled(v1.PhasePending, endedFailed, o.Agent.Failure+"; its queue is kept, and `the-loop sessions restart "+string(o.Name)+"` tries again"))
 	case !wantsAgent(o):
 		return planTidy(o, false, asleep(o))
 	default:

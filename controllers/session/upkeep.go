@@ -15,7 +15,7 @@ func (relist) take(ctx context.Context, p *pass) error {
 }
 
 func (reap) take(ctx context.Context, p *pass) error {
-	err := p.Tmux.Reap(ctx)
+	err := p.Tmux.Reap(ctx, *p.Pane)
 	p.Reaped = true
 	p.lookAgain(ctx)
 	return err

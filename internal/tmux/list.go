@@ -10,6 +10,7 @@ import (
 	"time"
 
 	v1 "the-loop/api/v1"
+	"the-loop/internal/proc"
 )
 
 // Our marks. A person's split inherits a session's options but not a pane's.
@@ -124,8 +125,14 @@ func number(text string) int {
 
 // Reap makes tmux collect exit codes. Debian's 3.3a misses a SIGCHLD that comes while it closes a pane,
 // so this sends more, each once the server has answered. A `run-shell` would hang if its own were missed.
-func (c *Client) Reap(ctx context.Context) error {
-	const signals = 3
+func (c *Client) Reap(ctx context.Context, pane Pane) error {
+	const signals, lastMoments = 3, 250 * time.Millisecond
+	// A pane is dead once its terminal is closed, which comes just before its process ends.
+	if process, err := proc.Lookup(pane.PID); err == nil {
+		ending, cancel := context.WithTimeout(ctx, lastMoments)
+		defer cancel()
+		_ = process.Wait(ending) // One that lives on has no code to collect.
+	}
 	for range signals {
 		if err := c.do(ctx, always(say(done))).outcome("collect exit codes"); err != nil {
 			return err

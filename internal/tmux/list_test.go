@@ -18,7 +18,7 @@ func TestEveryExitCodeIsCollected(t *testing.T) {
 			pane = list()
 		}
 		if err == nil {
-			err = c.Reap(t.Context())
+			err = c.Reap(t.Context(), pane)
 		}
 		if pane = list(); err != nil || pane.Exit != 7 {
 			t.Fatalf("the exit code is %d, %v", pane.Exit, err)

@@ -110,8 +110,9 @@ func (c trial) panes(name v1.Name) hostprobe.Panes {
 
 func (c trial) awaitDeath(name v1.Name) (pane tmux.Pane) {
 	c.Eventually("the pane is dead", func() bool {
-		c.Must(c.Reap(c.T.Context()))
-		pane = c.panes(name).Agents[0]
+		if pane = c.panes(name).Agents[0]; pane.Dead {
+			c.Must(c.Reap(c.T.Context(), pane))
+		}
 		return pane.Dead && pane.Exit >= 0
 	})
 	return pane

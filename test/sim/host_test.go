@@ -174,7 +174,9 @@ func (h *fakeHost) RestoreSize(_ context.Context, pane tmux.Pane) error {
 	})
 }
 
-func (h *fakeHost) Reap(context.Context) error { return h.around(func() error { return nil }) }
+func (h *fakeHost) Reap(context.Context, tmux.Pane) error {
+	return h.around(func() error { return nil })
+}
 
 func (h *fakeHost) Identify(pid int) (id proc.ID, err error) {
 	err = h.around(func() error {

@@ -19,11 +19,21 @@ func (d *decision) read(names []v1.Name) ([]store.Record, error) {
 		if err != nil {
 			return nil, d.refuse(name, err)
 		}
+		if d.showsRename(record) {
+			record.GitHub = record.Former
+		}
 		if record.Exists() && (d.served || d.lists(record.Spec.Spec.WorkItem)) {
 			records = append(records, record)
 		}
 	}
 	return records, nil
+}
+
+// showsRename reports whether the event shows that a spec's new work item is its former one, in a renamed repository.
+func (d *decision) showsRename(r store.Record) bool {
+	item := r.Spec.Spec.WorkItem
+	links := Place{d.Repo, item.Number}.links()
+	return links[0] == store.ItemLink(item) && slices.Contains(r.Former.Aliases, links[len(links)-1])
 }
 
 func (d *decision) lists(item v1.WorkItem) bool {

@@ -219,6 +219,9 @@ func (r Result) or(other Result) Result {
 func (d *decision) update(name v1.Name, fn func(*store.Tx) (Result, error)) error {
 	var verdict Result
 	err := d.store.Update(name, func(tx *store.Tx) (err error) {
+		if d.showsRename(tx.Record) {
+			tx.SetGitHub(tx.Former)
+		}
 		verdict, err = fn(tx)
 		return err
 	})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"time"
 
 	v1 "the-loop/api/v1"
@@ -12,6 +13,8 @@ type Link string
 
 // GitHub is what the router knows about a session.
 type GitHub struct {
+	// For is the work item that the spec named when the rest was written. SetGitHub fills it in.
+	For Link `json:"for,omitempty"`
 	// Links are indexed: Store.Linked finds the sessions that hold one.
 	Links    []Link   `json:"links,omitempty"`
 	Checkout Checkout `json:"checkout,omitzero"`
@@ -19,6 +22,19 @@ type GitHub struct {
 	Aliases []Link `json:"aliases,omitempty"`
 	// Pulls are the bound pull requests, and the work item itself if it is one.
 	Pulls []Pull `json:"pulls,omitempty"`
+}
+
+// view returns a record as its readers see it. Once a person has given the spec another work item,
+// what was known of the old one is set aside, but for the merged heads: the worktree still holds those.
+func (r Record) view() Record {
+	was, now := r.GitHub.For, ItemLink(r.Spec.Spec.WorkItem)
+	if was == "" && len(r.GitHub.Aliases) > 0 {
+		was = r.GitHub.Aliases[0] // The ledger is older than For.
+	}
+	if r.Spec.Usable && was != "" && was != now && !slices.Contains(r.GitHub.Aliases, now) {
+		r.Former, r.GitHub = r.GitHub, GitHub{Checkout: Checkout{Merged: r.GitHub.Checkout.Merged}}
+	}
+	return r
 }
 
 // Pull is a pull request that is bound to a session.

@@ -20,6 +20,8 @@ type Record struct {
 	Name v1.Name
 	Spec Spec
 	Ledger
+	// Former is what the router knew before the spec was given another work item, until the next SetGitHub.
+	Former GitHub
 }
 
 // Exists reports whether the session has a spec file, usable or not.
@@ -98,7 +100,7 @@ func (s *Store) Get(name v1.Name) (Record, error) {
 	defer s.release(c)
 	if c.journal.current() && c.spec == nil {
 		s.refreshSpec(c)
-		return c.Record, nil
+		return c.view(), nil
 	}
 	unlock, err := s.lockFiles(name)
 	if err != nil {
@@ -106,7 +108,7 @@ func (s *Store) Get(name v1.Name) (Record, error) {
 	}
 	defer unlock()
 	err = s.refresh(c)
-	return c.Record, err
+	return c.view(), err
 }
 
 // refresh reads what other processes wrote, and finishes what a crashed one began. It needs the file lock.

@@ -43,7 +43,7 @@ func (s *Store) Update(name v1.Name, fn func(*Tx) error) error {
 		if err := s.refresh(c); err != nil {
 			return err
 		}
-		tx, base := &Tx{Record: c.Record, store: s, cache: c}, c.specFile.digest
+		tx, base := &Tx{Record: c.view(), store: s, cache: c}, c.specFile.digest
 		if err := fn(tx); err != nil {
 			return err
 		}
@@ -169,7 +169,12 @@ func (tx *Tx) SetLife(life Lifecycle) {
 func (tx *Tx) SetAgent(agent Agent) { tx.do(op{Agent: &agent}) }
 
 // SetGitHub replaces what the router knows. Clone a slice of the old value before changing it.
-func (tx *Tx) SetGitHub(github GitHub) { tx.do(op{GitHub: &github}) }
+func (tx *Tx) SetGitHub(github GitHub) {
+	if item := tx.Spec.Spec.WorkItem; !item.IsZero() {
+		github.For = ItemLink(item)
+	}
+	tx.do(op{GitHub: &github})
+}
 
 // ReadSpec returns the spec file as it stands in this transaction.
 func (tx *Tx) ReadSpec() ([]byte, error) {

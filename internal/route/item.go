@@ -2,6 +2,7 @@ package route
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 
@@ -54,6 +55,7 @@ func (d *decision) apply(tx *store.Tx, addressed bool) (Result, error) {
 		slices.Reverse(steps)
 	}
 	var undelivered Result
+	var unheeded []Result
 	for _, step := range steps {
 		result, err := step(tx)
 		if err != nil {
@@ -61,6 +63,16 @@ func (d *decision) apply(tx *store.Tx, addressed bool) (Result, error) {
 		}
 		if verdict = verdict.or(result); result.Reason == v1.ReasonSessionClosed {
 			undelivered = result
+		}
+		if d.said.act != nothing && (result.Reason == ReasonStale || result.Reason == ReasonNeedsCommit) {
+			unheeded = append(unheeded, result)
+		}
+	}
+	// The verdict may speak only of the comment's text.
+	for _, result := range unheeded {
+		if result.Reason != cmp.Or(undelivered.Reason, verdict.Reason) {
+			message := "`the-loop " + string(d.said.act) + "`: " + result.Message
+			tx.Note(v1.Event{Type: v1.EventIgnored, Reason: result.Reason, Message: message, Origin: d.origin()})
 		}
 	}
 	// Whatever else the event changed, accepting it would promise that its text is queued.

@@ -111,3 +111,21 @@ func TestABrokenTemplateLosesNoEventAndIsInTheTrail(t *testing.T) {
 		t.Errorf("the warnings are %q", warnings)
 	}
 }
+
+func TestACommandThatIsIgnoredIsInTheTrailThoughItsTextIsQueued(t *testing.T) {
+	w := parallelWorld(t).started()
+	fork := forked(pull(20, "stranger", "patch", ""))
+	w.send(happen(Labeled, 1, fork))
+	var reasons []string
+	w.store.OnEvent(func(e v1.Event) {
+		if e.Type == v1.EventIgnored {
+			reasons = append(reasons, string(e.Reason))
+		}
+	})
+	w.send(comment(0, issue(), "Wait.\nthe-loop pause"), comment(2, fork, "Go on.\nthe-loop start"), comment(0, issue(), "the-loop stop"))
+	w.wantTurns(issueName, "Wait.")
+	w.wantTurns(pullName, "A fix", "Go on.")
+	if got := strings.Join(reasons, " "); got != "Stale NeedsCommit Stale" {
+		t.Errorf("the trail has the reasons %q", got)
+	}
+}

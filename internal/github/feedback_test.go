@@ -17,6 +17,7 @@ import (
 	v1 "the-loop/api/v1"
 	"the-loop/config"
 	"the-loop/internal/prompt"
+	"the-loop/internal/store"
 	"the-loop/test/mockgithub"
 )
 
@@ -150,4 +151,24 @@ func TestTheStatusCommentFollowsATransferredIssue(t *testing.T) {
 	f.poll()
 	f.setPhase(issue, v1.PhaseBusy)
 	f.awaitStatus(moved, "Busy")
+}
+
+func TestASessionThatHasNeverRunSleepsUnannounced(t *testing.T) {
+	f := newFixture(t)
+	live := f.started()
+	declared := f.repo.Issue(owner, "Some day", "")
+	spec := v1.SessionSpec{WorkItem: v1.WorkItem{Repository: "octo/repo", Number: declared.Number}, Start: v1.OnDemand}
+	f.must(f.store.Update(nameOf(declared), func(tx *store.Tx) error { return tx.Create(v1.NewSession(tx.Name, spec)) }))
+	f.answer(0)
+	f.setPhase(declared, v1.PhaseSleeping)
+	f.setPhase(live, v1.PhaseIdle)
+	f.awaitStatus(live, "Idle")
+	f.setPhase(live, v1.PhaseBusy) // This one is certain to be behind the other in the queue.
+	if f.awaitStatus(live, "Busy"); len(declared.Comments()) > 0 {
+		t.Fatalf("it was announced: %v", declared.Comments())
+	}
+	for _, phase := range []v1.Phase{v1.PhasePending, v1.PhaseSleeping} {
+		f.setPhase(declared, phase)
+		f.awaitStatus(declared, string(phase))
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	gh "github.com/google/go-github/v93/github"
@@ -47,8 +48,7 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 	last.MovedTo = cmp.Or(route.MovedTo(record), last.MovedTo)
 	_, served := f.config().Repository(item.Repository)
 	body, open := f.describe(item)
-	// A session that ended unannounced is not worth a notification to everybody who follows the item.
-	if item.IsZero() || !served || !open && last.ID == 0 {
+	if item.IsZero() || !served || last.ID == 0 && !slices.ContainsFunc(f.store.ForItem(item), f.isNews) {
 		delete(f.comments, name)
 		return item.Repository, nil
 	}
@@ -76,6 +76,18 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 		delete(f.comments, name)
 	}
 	return item.Repository, nil
+}
+
+// isNews reports whether a session is worth a first comment, which notifies everybody who follows the item.
+// One that ended unannounced is not, and nor is one that was declared or imported and has only lain idle.
+func (f *Feedback) isNews(name v1.Name) bool {
+	record, err := f.store.Get(name)
+	phase := f.store.Status(name).Phase
+	if err != nil || !record.Exists() || phase == v1.PhaseClosed {
+		return false
+	}
+	dormant := phase == "" || phase == v1.PhaseSleeping || phase == v1.PhaseSuspended || phase == v1.PhaseUnknown
+	return !dormant || record.Life.Managed || record.Agent.Harness != ""
 }
 
 func digest(body string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(body))) }

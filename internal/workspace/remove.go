@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func (c *clone) checkNothingToLose(ctx context.Context, w worktree, branch strin
 			return fmt.Errorf("%w: another worktree is inside it, at %s", ErrHoldsWork, inner)
 		}
 	}
-	return nil
+	return cmp.Or(c.checkIndex(ctx, w, w.dir), c.checkModules(ctx, w))
 }
 
 func holdsWork(w worktree, lines, noun, example string) error {
@@ -106,11 +107,55 @@ func (c *clone) unpushed(ctx context.Context, w worktree, branch string, merged 
 		}
 		commits, err = c.git(ctx, w.dir, append(args, "--")...)
 	}
-	if err != nil || commits != "" || !exists(filepath.Join(w.gitDir, "modules")) {
-		return commits, err
+	return commits, err
+}
+
+// checkIndex looks for work that git status does not show: a change to a file that git was told to overlook,
+// and an unpushed commit in an inner repository, which need not be a registered submodule.
+func (c *clone) checkIndex(ctx context.Context, w worktree, dir string) error {
+	index, err := c.git(ctx, dir, "ls-files", "-z", "-v", "--stage")
+	if err != nil {
+		return err
 	}
-	// A submodule's repository lives in the worktree's git folder.
-	return c.git(ctx, w.dir, "submodule", "foreach", "--quiet", "--recursive", "git rev-list --oneline --all --not --remotes --tags")
+	for entry := range strings.SplitSeq(index, "\x00") {
+		about, file, _ := strings.Cut(entry, "\t")
+		fields, path := strings.Fields(about), filepath.Join(dir, file)
+		if len(fields) < 3 {
+			continue
+		}
+		switch tag, mode, id := fields[0], fields[1], fields[2]; {
+		case mode == "160000" && path != dir && exists(filepath.Join(path, ".git")):
+			if err := cmp.Or(c.checkInner(ctx, w, path), c.checkIndex(ctx, w, path)); err != nil {
+				return err
+			}
+		case tag != "H" && strings.HasPrefix(mode, "100") && exists(path):
+			if now, _ := c.git(ctx, dir, "hash-object", "--", file); now != id { // One that cannot be read counts as changed.
+				return holdsWork(w, "", "uncommitted file", strings.TrimPrefix(path, w.dir+"/"))
+			}
+		}
+	}
+	return nil
+}
+
+// checkModules goes through the repositories of submodules, which stay in the git folder when their files go.
+func (c *clone) checkModules(ctx context.Context, w worktree) error {
+	return filepath.WalkDir(filepath.Join(w.gitDir, "modules"), func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case err != nil || !entry.IsDir() || !exists(filepath.Join(path, "HEAD")) || !exists(filepath.Join(path, "objects")):
+			return err
+		}
+		return c.checkInner(ctx, w, path, "--git-dir=.", "--work-tree=.")
+	})
+}
+
+func (c *clone) checkInner(ctx context.Context, w worktree, dir string, options ...string) error {
+	commits, err := c.git(ctx, dir, append(options, "rev-list", "--oneline", "--all", "--not", "--remotes", "--tags")...)
+	if first, _, _ := strings.Cut(commits, "\n"); first != "" {
+		return holdsWork(w, commits, "unpushed commit", first)
+	}
+	return err
 }
 
 // discard moves the worktree away in one step, so that a crash cannot leave half of it looking like changes.

@@ -63,6 +63,33 @@ func TestRemovalNeverLosesWork(t *testing.T) {
 			f.git(dir, "push")
 			return nil
 		}},
+		"a commit in a repository that was made inside it": {kept: "Add inner", do: func(f *fixture, dir string) []string {
+			f.git(dir, "init", "sub")
+			f.commit(dir+"/sub", "inner")
+			f.commit(dir, "outer")
+			f.git(dir, "push")
+			return nil
+		}},
+		"a commit in a submodule that is no longer checked out": {kept: "Add inner", do: func(f *fixture, dir string) []string {
+			f.git(dir, "-c", "protocol.file.allow=always", "submodule", "add", f.remote, "lib/sub")
+			f.commit(dir+"/lib/sub", "inner")
+			f.commit(dir, "outer")
+			f.git(dir, "push")
+			f.git(dir, "submodule", "deinit", "--all")
+			return nil
+		}},
+		"a submodule with nothing new": {do: func(f *fixture, dir string) []string {
+			f.git(dir, "-c", "protocol.file.allow=always", "submodule", "add", f.remote, "sub")
+			f.commit(dir, "outer")
+			f.git(dir, "push")
+			return nil
+		}},
+		"a change that git was told to overlook": {kept: "an uncommitted file, README", do: func(f *fixture, dir string) []string {
+			f.git(dir, "update-index", "--assume-unchanged", ".gitignore")
+			f.git(dir, "update-index", "--skip-worktree", "README")
+			f.write(dir+"/README", "changed")
+			return nil
+		}},
 		"a worktree in an ignored folder": {kept: "another worktree", do: func(f *fixture, dir string) []string {
 			f.git(dir, "worktree", "add", "build/side")
 			return nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	v1 "the-loop/api/v1"
 	"the-loop/internal/store"
 )
 
@@ -30,8 +31,7 @@ func (c *clone) checkOut(ctx context.Context, req Request, asked time.Time) erro
 	if err != nil {
 		return err
 	}
-	// A worktree whose folder somebody deleted still claims its branch.
-	if _, err := c.git(ctx, c.root, "worktree", "prune"); err != nil {
+	if err := c.dropClaims(ctx, req.Session, branch); err != nil {
 		return err
 	}
 	if err := c.setBusy(req.Session); err != nil {
@@ -42,6 +42,27 @@ func (c *clone) checkOut(ctx context.Context, req Request, asked time.Time) erro
 	}
 	w, _ := findWorktree(c.home, req.Session)
 	return w.mark(checkedOut, branch)
+}
+
+// dropClaims forgets the missing worktrees that still claim a session's folder or a branch. Git's own prune
+// would take every missing one, though it may only have been moved, and its git folder can hold commits.
+func (c *clone) dropClaims(ctx context.Context, session v1.Name, branch string) error {
+	parent := filepath.Join(c.root, ".git", "worktrees")
+	entries, _ := os.ReadDir(parent) // Git reports a claim that stays.
+	for _, entry := range entries {
+		gitDir := filepath.Join(parent, entry.Name())
+		link := readPointer(filepath.Join(gitDir, "gitdir"))
+		if exists(link) || exists(filepath.Join(gitDir, "locked")) {
+			continue
+		}
+		head, _ := c.git(ctx, c.root, "--git-dir", gitDir, "symbolic-ref", "--quiet", "HEAD") // A detached one claims no branch.
+		if head == "refs/heads/"+branch || filepath.Base(filepath.Dir(link)) == string(session) {
+			if err := os.RemoveAll(gitDir); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // startingPoint returns the revision at which the branch starts, or "" in an empty repository.

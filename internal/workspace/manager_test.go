@@ -254,3 +254,30 @@ func TestWhatAPowerCutLeftIsMended(t *testing.T) {
 		t.Error("the half-made worktree was not made again")
 	}
 }
+
+func TestAWorktreeThatWasMovedAwayKeepsItsCommits(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	dir, away := f.ready(f.request(1)), f.colleague+"-rescued"
+	f.git(dir, "checkout", "--detach")
+	work := f.commit(dir, "work")
+	if err := os.Rename(dir, away); err != nil {
+		t.Fatal(err)
+	}
+	f.ready(f.request(2))
+	f.wantHead(away, work)
+}
+
+func TestADeletedWorktreeGivesUpItsFolderAndItsBranch(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	req := f.request(1)
+	dir := f.ready(req)
+	f.git(dir, "checkout", "--detach")
+	for _, req.Session = range []v1.Name{req.Session, "successor"} {
+		if err := os.RemoveAll(dir); err != nil {
+			t.Fatal(err)
+		}
+		f.ready(req)
+	}
+}

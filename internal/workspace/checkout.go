@@ -99,7 +99,12 @@ func (c *clone) addWorktree(ctx context.Context, dir, branch, start string, from
 		if start == remoteBranches+branch {
 			track = "--track"
 		}
-		if _, err := c.git(ctx, c.root, "branch", "--quiet", "--force", track, branch, start); err != nil {
+		// A look-up that failed also finds no branch, so only one that was compared may be moved.
+		force := "--no-force"
+		if local != "" {
+			force = "--force"
+		}
+		if _, err := c.git(ctx, c.root, "branch", "--quiet", force, track, branch, start); err != nil {
 			return err
 		}
 	}

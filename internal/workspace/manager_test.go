@@ -281,3 +281,19 @@ func TestADeletedWorktreeGivesUpItsFolderAndItsBranch(t *testing.T) {
 		f.ready(req)
 	}
 }
+
+func TestABranchThatCouldNotBeLookedUpIsNotReset(t *testing.T) {
+	f := newFixture(t)
+	dir := f.ready(f.request(1))
+	work := f.commit(dir, "unpushed")
+	git, _ := exec.LookPath("git")
+	if err := os.RemoveAll(dir); err != nil {
+		t.Fatal(err)
+	}
+	f.write(f.colleague+"/bin/git", "#!/bin/sh\ncase \"$*\" in rev-parse*refs/heads/*) exit 128;; esac\nexec '"+git+"' \"$@\"\n")
+	t.Setenv("PATH", f.colleague+"/bin:"+os.Getenv("PATH"))
+	f.settle(f.request(1))
+	if got := f.git(clonesDir(f.home)+"/octo/repo", "rev-parse", "the-loop/issue-1"); got != work {
+		t.Errorf("the branch is at %s, want %s", got, work)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	v1 "the-loop/api/v1"
@@ -151,7 +152,17 @@ func (c *clone) checkModules(ctx context.Context, w worktree) error {
 }
 
 func (c *clone) checkInner(ctx context.Context, w worktree, dir string, options ...string) error {
-	commits, err := c.git(ctx, dir, append(options, "rev-list", "--oneline", "--all", "--not", "--remotes", "--tags")...)
+	list := slices.Concat(options, []string{"rev-list", "--oneline", "--ignore-missing", "--all", "--not", "--remotes"})
+	commits, err := c.git(ctx, dir, list...)
+	if commits != "" {
+		// A release may be on no branch, and only the remote knows which tags are its own. Without an answer, none is.
+		tags, _ := c.git(ctx, dir, append(options, "ls-remote", "--tags", "--refs", "origin")...)
+		for line := range strings.Lines(tags) {
+			id, _, _ := strings.Cut(line, "\t")
+			list = append(list, id)
+		}
+		commits, err = c.git(ctx, dir, list...)
+	}
 	if first, _, _ := strings.Cut(commits, "\n"); first != "" {
 		return holdsWork(w, commits, "unpushed commit", first)
 	}

@@ -78,6 +78,15 @@ func TestRemovalNeverLosesWork(t *testing.T) {
 			f.git(dir, "submodule", "deinit", "--all")
 			return nil
 		}},
+		"a submodule at a tag of its own": {kept: "Add inner", do: func(f *fixture, dir string) []string {
+			f.addTaggedSubmodule(dir)
+			return nil
+		}},
+		"a submodule at a pushed tag that is on no branch": {do: func(f *fixture, dir string) []string {
+			f.addTaggedSubmodule(dir)
+			f.git(dir+"/sub", "push", "origin", "v1")
+			return nil
+		}},
 		"a submodule with nothing new": {do: func(f *fixture, dir string) []string {
 			f.git(dir, "-c", "protocol.file.allow=always", "submodule", "add", f.remote, "sub")
 			f.commit(dir, "outer")
@@ -116,4 +125,12 @@ func TestRemovalNeverLosesWork(t *testing.T) {
 			f.ready(req)
 		})
 	}
+}
+
+func (f *fixture) addTaggedSubmodule(dir string) {
+	f.git(dir, "-c", "protocol.file.allow=always", "submodule", "add", f.remote, "sub")
+	f.commit(dir+"/sub", "inner")
+	f.git(dir+"/sub", "tag", "-m", "A release", "v1")
+	f.commit(dir, "outer")
+	f.git(dir, "push")
 }

@@ -92,6 +92,20 @@ func TestClaudesStartUpDialogNeedsInputAndGetsNoKey(t *testing.T) {
 	r.AwaitOnceInOrder(claudeSession, "the task")
 }
 
+func TestAPromptSentWhileClaudesEditorIsOpenIsHeardOnce(t *testing.T) {
+	r := startClaude(t, "the task", func(r *agentrig.Rig) {
+		r.Env["EDITOR"] = r.Path("editor")
+		r.Write(r.Path("editor"), "#!/bin/sh\necho editing; read line\n")
+	})
+	r.AwaitOnceInOrder(claudeSession, "the task")
+	r.Press(claudeSession, "C-g")
+	r.AwaitScreen(claudeSession, "editing")
+	r.Send(claudeSession, "behind the editor")
+	awaitReason(r, claudeSession, v1.PhaseBusy, "editor")
+	r.Press(claudeSession, "Enter")
+	r.AwaitOnceInOrder(claudeSession, "the task", "behind the editor")
+}
+
 func TestClaudesSuggestionIsNoDraftAndAHeldInboxFallsBackToPaste(t *testing.T) {
 	// A suggestion that comes before the turn is over is not shown.
 	turnOver := make(chan struct{})

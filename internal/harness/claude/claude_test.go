@@ -2,6 +2,7 @@ package claude_test
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -10,8 +11,10 @@ import (
 	"time"
 
 	v1 "the-loop/api/v1"
+	"the-loop/config"
 	"the-loop/internal/harness"
 	"the-loop/internal/harness/hooklog"
+	"the-loop/internal/harness/tui"
 )
 
 func (f *fixture) send(prompt v1.PromptID, number int) (harness.Attempt, error) {
@@ -36,6 +39,36 @@ func (f *fixture) deafInbox() *net.UnixListener {
 	f.t.Cleanup(func() { _, _ = listener.Close(), os.RemoveAll(dir) })
 	f.idle(listener.Addr().String())
 	return listener
+}
+
+// swallow has an inbox read what it is sent, and do nothing about it.
+func swallow(inbox net.Listener) {
+	for conn, err := inbox.Accept(); err == nil; conn, err = inbox.Accept() {
+		_, _ = io.Copy(io.Discard, conn)
+		_ = conn.Close()
+	}
+}
+
+func TestAnAgentThatHasYetToReadAPromptIsNotIdle(t *testing.T) {
+	for name, delivery := range map[string]config.Delivery{"inbox": "", "paste": config.DeliverByPaste} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.agent.Config.Delivery = delivery
+			inbox := f.deafInbox()
+			_, err := f.send("p", 1)
+			f.must(err)
+			f.now = f.now.Add(time.Hour)
+			if report := f.observe(); report.Activity != harness.Busy || report.Detail == "" {
+				t.Errorf("with the prompt unread: %+v", report)
+			}
+			go swallow(inbox)
+			for began := time.Now(); f.observe().Activity != harness.Idle; {
+				if time.Since(began) > time.Minute {
+					t.Fatal("it reads again, and is still not idle")
+				}
+			}
+		})
+	}
 }
 
 func TestOnlyAUserRecordIsAReceipt(t *testing.T) {
@@ -72,7 +105,7 @@ func TestAnInboxThatFailsIsGivenUpForPasteWithAReason(t *testing.T) {
 			_, _ = f.send("p", 1)
 		},
 		"drops messages": func(f *fixture) {
-			f.deafInbox()
+			go swallow(f.deafInbox())
 			for number := 1; number <= 2; number++ {
 				_, err := f.send("p", number)
 				f.must(err)
@@ -85,7 +118,7 @@ func TestAnInboxThatFailsIsGivenUpForPasteWithAReason(t *testing.T) {
 			spoil(f)
 			attempt, err := f.send("p", 3)
 			f.add(f.agent.Conversation.Transcript, fmt.Sprintf(`{"type":"user","message":{"content":%q}}`, attempt.Header()))
-			if report := f.observe(); err != nil || f.screen.Token != attempt.Token() || !strings.Contains(report.Degraded, want) {
+			if report := f.observe(); err != nil || !tui.Pasted(f.screen, attempt) || !strings.Contains(report.Degraded, want) {
 				t.Errorf("pasted %q: %v, %+v", f.screen.Token, err, report)
 			}
 		})
@@ -94,7 +127,7 @@ func TestAnInboxThatFailsIsGivenUpForPasteWithAReason(t *testing.T) {
 
 func TestABurstStopsShortOfTheInboxsLimitAndGoesOnLater(t *testing.T) {
 	f := newFixture(t)
-	f.deafInbox()
+	go swallow(f.deafInbox())
 	for sent := 0; f.observe().Blocked == ""; sent++ {
 		if _, err := f.send(v1.PromptID(fmt.Sprint("p", sent)), 1); err != nil || sent > 30 {
 			t.Fatalf("after %d: %v", sent, err)

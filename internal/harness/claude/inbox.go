@@ -3,12 +3,16 @@ package claude
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
+	"syscall"
 	"time"
 
 	v1 "the-loop/api/v1"
@@ -16,6 +20,7 @@ import (
 	"the-loop/internal/harness"
 	"the-loop/internal/harness/paste"
 	"the-loop/internal/harness/tui"
+	"the-loop/internal/tmux"
 )
 
 // The inbox never answers. It silently drops what exceeds its limits, so these stay inside them.
@@ -25,6 +30,8 @@ const (
 	inboxMaxLine  = 1_000_000
 	// inboxTries is how often in a row a prompt may vanish before the inbox is given up.
 	inboxTries = 2
+	// inboxAnswer is how long an agent that reads its inbox may take to hang up on an empty message.
+	inboxAnswer = 250 * time.Millisecond
 )
 
 // posted is the last write to this process's inbox. It is kept in a file, since it must outlive the daemon.
@@ -56,6 +63,20 @@ func (p posted) vanished(l look, now time.Time) bool {
 	}
 	found, err := recorded(p.Attempt, l.transcript)
 	return err == nil && !found
+}
+
+// stalled reports whether the inbox is there but is not being read. What was sent to the agent, by
+// either way, is then still to come, however long that takes.
+func stalled(socket string) bool {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
+	if err != nil {
+		return errors.Is(err, syscall.EAGAIN) // Earlier looks have filled its backlog.
+	}
+	defer conn.Close()
+	if err = errors.Join(conn.CloseWrite(), conn.SetReadDeadline(time.Now().Add(inboxAnswer))); err == nil {
+		_, err = conn.Read(make([]byte, 1))
+	}
+	return errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // pasteReason reports whether prompts must be pasted and, unless the settings ask for that, why.
@@ -106,7 +127,14 @@ func (h *Host) Deliver(ctx context.Context, a harness.Agent, m harness.Message) 
 	if obstacle := pasteObstacle(screen); obstacle != "" {
 		return fmt.Errorf("%w: it must be pasted, and %s", harness.ErrNotSent, obstacle)
 	}
-	return paste.Send(ctx, a.Terminal, m.Token(), m)
+	return paste.Send(ctx, a.Terminal, fmt.Sprintf("%s/%d", m.Token(), m.At.UnixNano()), m)
+}
+
+// pastedAt returns the time in the token of the pane's last paste. With none, it is long ago.
+func pastedAt(screen tmux.Screen) time.Time {
+	_, at, _ := strings.Cut(screen.Token, "/")
+	nanos, _ := strconv.ParseInt(at, 10, 64)
+	return time.Unix(0, nanos)
 }
 
 func (p posted) next(attempt harness.Attempt) posted {

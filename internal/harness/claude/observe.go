@@ -117,16 +117,23 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 	if report.Activity != harness.Starting && (l.hook.Event != "" || report.Activity != harness.NeedsInput) {
 		report.Degraded = why
 	}
+	sent := posted.At
 	switch {
 	case report.Activity != harness.Idle:
+		return report, nil
 	case byPaste:
 		screen, err := tui.Screen(ctx, a)
 		if err != nil {
 			return harness.Report{}, err
 		}
 		report.Blocked = pasteObstacle(screen)
+		sent = slices.MaxFunc([]time.Time{sent, pastedAt(screen)}, time.Time.Compare)
 	case posted.throttled(now):
 		report.Blocked = "Claude Code's inbox takes one message in 2 seconds after a burst"
+	}
+	if sent.After(report.Changed) && !sent.Before(a.StartedAt) && now.Sub(sent) > lag && stalled(l.status.Socket) {
+		// The status file says idle all the while, and a prompt that was sent again would be heard twice.
+		report.Activity, report.Detail = harness.Busy, "Claude Code has yet to read the prompt: it has an editor open (Ctrl+G), or is stalled"
 	}
 	return report, nil
 }

@@ -130,6 +130,27 @@ func TestADraftBlocks(t *testing.T) {
 	}
 }
 
+func TestAProgramKeepsItsPatternWhenItsHarnessChangesOrGoes(t *testing.T) {
+	for name, c := range map[string]struct {
+		now  config.Harness
+		want harness.Activity
+	}{
+		"another program":    {config.Harness{Command: []string{"other"}, PromptPattern: `^other> $`}, harness.Idle},
+		"the entry is gone":  {config.Harness{}, harness.Idle},
+		"only a new pattern": {config.Harness{Command: []string{"repl"}, PromptPattern: `^stricter> $`}, harness.Starting},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			_, err := f.Launch(t.Context(), f.agent)
+			f.must(err)
+			f.agent.Config = c.now
+			if report := f.observe(); report.Activity != c.want {
+				t.Errorf("got %+v", report)
+			}
+		})
+	}
+}
+
 func TestAProgramCanReportItsOwnPhaseAndReceipts(t *testing.T) {
 	f := newFixture(t)
 	f.agent.Config.PromptPattern = ""

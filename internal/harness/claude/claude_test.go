@@ -138,6 +138,16 @@ func TestABurstStopsShortOfTheInboxsLimitAndGoesOnLater(t *testing.T) {
 	}
 }
 
+func TestAClockThatWasSetBackIsNoBurst(t *testing.T) {
+	f := newFixture(t)
+	go swallow(f.deafInbox())
+	_, err := f.send("p", 1)
+	f.must(err)
+	if f.now = f.now.Add(-30 * time.Minute); f.observe().Blocked != "" {
+		t.Errorf("got %+v", f.observe())
+	}
+}
+
 func TestWhatIsTypedIsADraftAndWhatIsSuggestedIsNot(t *testing.T) {
 	f := newFixture(t)
 	for _, c := range []struct {

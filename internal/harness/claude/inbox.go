@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -54,7 +53,16 @@ func lastPosted(a harness.Agent) (p posted) {
 	return p
 }
 
-func (p posted) throttled(now time.Time) bool { return p.Rested.Sub(now) > inboxBurst*inboxInterval }
+// unrested is how long the inbox needs until it takes a whole burst. A write from before the clock
+// was set back counts as long ago.
+func (p posted) unrested(now time.Time) time.Duration {
+	if now.Before(p.At) {
+		return 0
+	}
+	return max(p.Rested.Sub(now), 0)
+}
+
+func (p posted) throttled(now time.Time) bool { return p.unrested(now) > inboxBurst*inboxInterval }
 
 // vanished reports whether the inbox has swallowed a prompt too often.
 func (p posted) vanished(l look, now time.Time) bool {
@@ -141,8 +149,7 @@ func (p posted) next(attempt harness.Attempt) posted {
 	if p.Prompt != attempt.Prompt {
 		p.Tries = 0
 	}
-	from := slices.MaxFunc([]time.Time{p.Rested, attempt.At}, time.Time.Compare)
-	return posted{Attempt: attempt, Tries: p.Tries + 1, Rested: from.Add(inboxInterval)}
+	return posted{Attempt: attempt, Tries: p.Tries + 1, Rested: attempt.At.Add(p.unrested(attempt.At) + inboxInterval)}
 }
 
 // inboxLine names the conversation, which makes any other process drop it, and asks for a turn of its own.

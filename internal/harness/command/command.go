@@ -40,8 +40,7 @@ type Host struct {
 func New(now func() time.Time) *Host { return &Host{now: now} }
 
 // pattern returns nil for a program that reports only through hooks.
-func (h *Host) pattern(a harness.Agent) (*regexp.Regexp, error) {
-	source := a.Config.PromptPattern
+func (h *Host) pattern(source string) (*regexp.Regexp, error) {
 	if source == "" {
 		return nil, nil
 	}
@@ -57,6 +56,31 @@ func (h *Host) pattern(a harness.Agent) (*regexp.Regexp, error) {
 	return pattern, nil
 }
 
+// launched is a file that holds the running program's command, and on the next lines its promptPattern.
+func launched(a harness.Agent) string { return filepath.Join(a.Dir, "launched") }
+
+func commandLine(a harness.Agent) string {
+	return fmt.Sprintf("%q", slices.Concat(a.Config.Command, a.Config.Args))
+}
+
+func noteLaunch(a harness.Agent) error {
+	note := commandLine(a) + "\n" + a.Config.PromptPattern
+	if old, _ := os.ReadFile(launched(a)); string(old) == note {
+		return nil // A rewrite would cost every respawn a flush.
+	}
+	return os.WriteFile(launched(a), []byte(note), 0o600)
+}
+
+// ownPattern is the config's pattern, unless the config has moved on to another program. The one that
+// runs is replaced only once it is idle, which the new one's pattern would never show.
+func ownPattern(a harness.Agent) string {
+	data, _ := os.ReadFile(launched(a)) // Without it, the config must do.
+	if line, source, found := strings.Cut(string(data), "\n"); found && line != commandLine(a) {
+		return source
+	}
+	return a.Config.PromptPattern
+}
+
 func resumable(a harness.Agent) bool { return len(a.Config.ResumeArgs) > 0 }
 
 // unused is a file that holds a conversation's id until its first prompt: there is nothing to resume yet.
@@ -64,7 +88,10 @@ func unused(a harness.Agent) string { return filepath.Join(a.Dir, "unused-conver
 
 // Launch implements harness.Host.
 func (h *Host) Launch(_ context.Context, a harness.Agent) (harness.Launch, error) {
-	if _, err := h.pattern(a); err != nil {
+	if _, err := h.pattern(a.Config.PromptPattern); err != nil {
+		return harness.Launch{}, err
+	}
+	if err := noteLaunch(a); err != nil {
 		return harness.Launch{}, err
 	}
 	argv := slices.Concat(a.Config.Command, a.Config.Args)
@@ -112,7 +139,7 @@ func (h *Host) diedMidTurn(a harness.Agent) bool {
 	if phase, _ := lastPhase(a); phase.Event != "" {
 		return phase.Event != hooklog.Idle
 	}
-	pattern, _ := h.pattern(a)
+	pattern, _ := h.pattern(ownPattern(a))
 	if pattern == nil || a.Terminal == nil {
 		return false
 	}

@@ -43,7 +43,7 @@ func (h *Host) look(ctx context.Context, a harness.Agent) (l look, err error) {
 	if a.Terminal == nil {
 		return l, tmux.ErrSkipped
 	}
-	if l.pattern, err = h.pattern(a); err != nil {
+	if l.pattern, err = h.pattern(a.Config.PromptPattern); err != nil {
 		return l, err
 	}
 	if l.phase, err = lastPhase(a); err != nil {
@@ -51,6 +51,9 @@ func (h *Host) look(ctx context.Context, a harness.Agent) (l look, err error) {
 	}
 	l.screen, err = a.Terminal.Screen(ctx)
 	l.pasted, l.now = parseStamp(l.screen.Token), h.now()
+	if err == nil && !l.atPrompt() {
+		l.pattern, err = h.pattern(ownPattern(a))
+	}
 	return l, err
 }
 

@@ -44,7 +44,7 @@ func inWorkdir(a harness.Agent, path string) string {
 // HasDraft implements harness.Drafter. A view that hides the input box may hide a draft.
 func (*Host) HasDraft(ctx context.Context, a harness.Agent) (bool, error) {
 	screen, err := tui.Screen(ctx, a)
-	return inputBox(screen) != boxEmpty, err
+	return inputBox(screen) != boxEmpty || stashed(screen), err
 }
 
 // Receipt implements harness.Host. Only the transcript counts: a prompt that a hook has seen is still lost to a kill.

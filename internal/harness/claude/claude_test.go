@@ -170,6 +170,14 @@ func TestWhatIsTypedIsADraftAndWhatIsSuggestedIsNot(t *testing.T) {
 	}
 }
 
+func TestAStashedDraftIsADraft(t *testing.T) {
+	f := newFixture(t)
+	f.screen.Lines[0] = "    ◐ medium · /effort · draft stashed"
+	if draft, err := f.HasDraft(t.Context(), f.agent); !draft || err != nil {
+		t.Errorf("got %v, %v", draft, err)
+	}
+}
+
 func TestEachReplysTokensCountOnceAndHistoryNever(t *testing.T) {
 	f := newFixture(t)
 	reply := func(id string, minute, output int) string {

@@ -63,6 +63,12 @@ func isSuggestion(styled string) bool {
 	return false
 }
 
+// stashed reports whether Ctrl+S has put a draft aside, which lasts only as long as the process.
+func stashed(screen tmux.Screen) bool {
+	top, _, found := boxRows(screen)
+	return found && top > 0 && strings.Contains(screen.Plain(top-1), "draft stashed")
+}
+
 // pasteObstacle says why nothing may be pasted now, or is empty.
 func pasteObstacle(screen tmux.Screen) string {
 	switch state := inputBox(screen); {

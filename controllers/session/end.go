@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func (bury) take(ctx context.Context, p *pass) error {
 	err = p.update(func(tx *store.Tx) error {
 		planned := tx.Agent.Stopping != ""
 		p.applyReceipt(tx, settle{Receipt: receipt, Why: "the agent " + describeExit(exit.Code)}, !planned)
-		tx.SetAgent(afterEnd(tx.Agent, exit, remains, len(tx.Queue) > 0))
+		tx.SetAgent(afterEnd(tx.Agent, p.Was.Phase, exit, remains, len(tx.Queue) > 0))
 		tx.Note(endEvent(tx.Agent.Ended, planned, exit, ended))
 		// If a power cut loses this, the same end is found again.
 		tx.Unsynced()
@@ -123,8 +124,8 @@ func (p *pass) examine(ctx context.Context, exitCode int) (harness.Receipt, harn
 	return receipt, remains, err
 }
 
-// afterEnd returns the memory of an agent that has ended.
-func afterEnd(agent store.Agent, exit v1.Exit, remains harness.Remains, waiting bool) store.Agent {
+// afterEnd returns the memory of an agent that has ended in a phase.
+func afterEnd(agent store.Agent, phase v1.Phase, exit v1.Exit, remains harness.Remains, waiting bool) store.Agent {
 	if remains.Conversation.ID != "" {
 		agent.Conversation = remains.Conversation
 	}
@@ -140,6 +141,10 @@ func afterEnd(agent store.Agent, exit v1.Exit, remains harness.Remains, waiting 
 		agent.Ended, enough = v1.ReasonPaneLost, steadyIfKilled
 	case 128 + int(syscall.SIGKILL), 128 + int(syscall.SIGTERM), 128 + int(syscall.SIGHUP):
 		enough = steadyIfKilled
+	default:
+		if phase == v1.PhaseStarting {
+			enough = math.MaxInt64 // A start that fails is a failure, however long it took.
+		}
 	}
 	if exit.At.Sub(agent.StartedAt) >= enough {
 		agent.Crashes = 0

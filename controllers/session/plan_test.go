@@ -155,6 +155,15 @@ func TestADeadAgentComesBackAtOnceAndThenBacksOff(t *testing.T) {
 	})
 }
 
+func TestAStartThatFailsSlowlyBacksOffToo(t *testing.T) {
+	for phase, want := range map[v1.Phase]int{v1.PhaseStarting: 2, v1.PhaseIdle: 1} {
+		agent := store.Agent{StartedAt: ago(time.Minute), Crashes: 1}
+		if got := afterEnd(agent, phase, v1.Exit{At: now, Code: 1}, harness.Remains{}, true).Crashes; got != want {
+			t.Errorf("after a death while %s: %d in a row, want %d", phase, got, want)
+		}
+	}
+}
+
 func TestAPromptGoesOnlyToAnAgentThatIsReadyForIt(t *testing.T) {
 	checkPlans(t, map[string]planCase{
 		"idle":                     then("deliver", waiting),

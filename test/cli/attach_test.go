@@ -11,6 +11,9 @@ import (
 
 const detach = "\x02d"
 
+// quickKeysAreKeys stops tmux from taking keys that come faster than a person's for a paste.
+var quickKeysAreKeys = []string{"set-option", "-g", "assume-paste-time", "0"}
+
 func withIdleAgent(t *testing.T) (*rig.Rig, v1.SessionStatus) {
 	t.Helper()
 	t.Parallel()
@@ -18,8 +21,7 @@ func withIdleAgent(t *testing.T) (*rig.Rig, v1.SessionStatus) {
 	r.Declare("fix", v1.SessionSpec{})
 	r.Start()
 	status := r.AwaitPhase("fix", v1.PhaseIdle)
-	// tmux takes keys that come faster than a person types for a paste, and passes them on unread.
-	r.Tmux("set-option", "-g", "assume-paste-time", "0")
+	r.Tmux(quickKeysAreKeys...)
 	return r, status
 }
 

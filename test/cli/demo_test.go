@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"the-loop/internal/mockmodel"
+	"the-loop/internal/home"
 	"the-loop/internal/proc"
 	"the-loop/test/rig"
 	"the-loop/test/testtool"
@@ -61,6 +62,8 @@ func TestOnATerminalTheDemoWaitsWhileItsSessionCanBeUsed(t *testing.T) {
 	demo := onTerminal(r, r.Command("demo"))
 	demo.expect("Press Enter")
 
+	socket := home.Dir(demo.expect(`--home (\S+)`)[1]).TmuxSocket()
+	r.Must(r.Program("tmux", append([]string{"-S", socket}, quickKeysAreKeys...)...).Run())
 	attached := onTerminal(r, r.Program("sh", "-c", demo.expect(`attach: +(.*) +\(Ctrl-b`)[1]))
 	attached.expect("stand-in>")
 	attached.press(detach)

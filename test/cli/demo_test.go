@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"the-loop/internal/mockmodel"
 	"the-loop/internal/home"
+	"the-loop/internal/mockmodel"
 	"the-loop/internal/proc"
 	"the-loop/test/rig"
 	"the-loop/test/testtool"

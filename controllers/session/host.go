@@ -35,7 +35,10 @@ type System interface {
 type OS struct{ hostprobe.Exits }
 
 // Identify implements System.
-func (*OS) Identify(pid int) (proc.ID, error) {
+func (o *OS) Identify(pid int) (proc.ID, error) {
+	if id, ok := o.Running(pid); ok {
+		return id, nil
+	}
 	info, err := proc.Lookup(pid)
 	if errors.Is(err, proc.ErrGone) {
 		return proc.ID{}, nil

@@ -52,23 +52,24 @@ const (
 
 // Screen reads a pane of ours. It returns ErrSkipped if the pane is gone or has another launch.
 func (c *Client) Screen(ctx context.Context, pane Pane, styling Styling) (Screen, error) {
-	const state = `"#{cursor_x}|#{cursor_y}|#{history_size}|#{pane_dead}|#{pane_input_off}|#{` + optLast + `}|#{pane_tty}"`
+	const state = `"#{cursor_x}|#{cursor_y}|#{history_size}|#{pane_dead}|#{pane_input_off}|#{` + optLast + `}|#{pane_tty}|` + done + `"`
 	t := pane.ID.target()
 	capture := "capture-pane -p -t " + t
 	if styling == Styled {
 		capture += " -e"
 	}
-	r := c.do(ctx, when(pane.ID, pane.unchanged(), "display-message -p -t "+t+" "+state, capture, say(done)))
+	r := c.do(ctx, when(pane.ID, pane.unchanged(), capture, "display-message -p -t "+t+" "+state))
 	if err := r.outcome("read the screen"); err != nil {
 		return Screen{}, err
 	}
-	lines := strings.Split(strings.TrimSuffix(r.out, "\n"+done+"\n"), "\n")
-	f := strings.Split(lines[0], "|")
-	if len(f) != 7 {
-		return Screen{}, fmt.Errorf("read the screen: unexpected line %q", lines[0])
+	lines := strings.Split(strings.TrimSuffix(r.out, "\n"), "\n")
+	last := len(lines) - 1
+	f := strings.Split(lines[last], "|")
+	if len(f) != 8 {
+		return Screen{}, fmt.Errorf("read the screen: unexpected line %q", lines[last])
 	}
 	return Screen{
-		Lines: lines[1:], CursorX: number(f[0]), CursorY: number(f[1]), History: number(f[2]),
+		Lines: lines[:last], CursorX: number(f[0]), CursorY: number(f[1]), History: number(f[2]),
 		Dead: f[3] == "1", InputOff: f[4] == "1", Token: f[5], TTY: f[6],
 	}, nil
 }

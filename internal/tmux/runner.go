@@ -20,7 +20,7 @@ const (
 	// timeout bounds one script. Passing it means that the outcome is unknown, not that nothing happened.
 	timeout = 5 * time.Second
 	// scriptsPerRunner is how many scripts share the cost of starting a client, which is most of the cost of one.
-	scriptsPerRunner = 24
+	scriptsPerRunner = 64
 )
 
 // runner is one plain tmux client, started as `source-file PIPE ; source-file PIPE ; ...`. It runs each

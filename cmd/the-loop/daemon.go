@@ -64,7 +64,7 @@ const (
 )
 
 func runDaemon(ctx context.Context, opts cli.DaemonOptions) error {
-	setGCPercent(75)
+	setGCPercent(100)
 	st, err := store.Open(opts.Home, store.Options{})
 	if err != nil {
 		return err

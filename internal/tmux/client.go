@@ -17,12 +17,8 @@ import (
 	"the-loop/internal/proc"
 )
 
-const (
-	// lanes is how many calls run at once: one slow listing then holds up no delivery.
-	lanes = 2
-	// maxBatch keeps a call well inside the timeout.
-	maxBatch = 64
-)
+// maxBatch keeps a call well inside the timeout.
+const maxBatch = 64
 
 // Errors that callers tell apart.
 var (
@@ -45,9 +41,10 @@ type Client struct {
 
 	mu      sync.Mutex
 	waiting []*command
-	running int
-	// idle has room for the runner of each lane.
-	idle chan *runner
+	// draining is true while a goroutine makes calls. One is enough, as the server does one thing at a time.
+	draining bool
+	// runner belongs to that goroutine.
+	runner *runner
 
 	serverMu sync.Mutex
 	server   proc.ID
@@ -66,7 +63,7 @@ func New(dir home.Dir) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{home: dir, binary: binary, idle: make(chan *runner, lanes)}, nil
+	return &Client{home: dir, binary: binary}, nil
 }
 
 // command is one line of a batch.
@@ -97,8 +94,8 @@ func (c *Client) do(ctx context.Context, line string) reply {
 	cmd := &command{line: line, done: make(chan struct{})}
 	c.mu.Lock()
 	c.waiting = append(c.waiting, cmd)
-	if c.running < lanes {
-		c.running++
+	if !c.draining {
+		c.draining = true
 		go c.drain() //nolint:contextcheck // A batch serves many callers and has its own deadline.
 	}
 	c.mu.Unlock()
@@ -117,8 +114,7 @@ func (c *Client) drain() {
 		batch := c.waiting[:n:n]
 		c.waiting = c.waiting[n:]
 		if n == 0 {
-			c.waiting = nil
-			c.running--
+			c.waiting, c.draining = nil, false
 			c.mu.Unlock()
 			return
 		}

@@ -20,7 +20,8 @@ const (
 	// timeout bounds one script. Passing it means that the outcome is unknown, not that nothing happened.
 	timeout = 5 * time.Second
 	// scriptsPerRunner is how many scripts share the cost of starting a client, which is most of the cost of one.
-	scriptsPerRunner = 64
+	// More would be no quicker, as the client counts its descriptors at each message.
+	scriptsPerRunner = 40
 )
 
 // runner is one plain tmux client, started as `source-file PIPE ; source-file PIPE ; ...`. It runs each
@@ -178,20 +179,10 @@ func (c *Client) runScript(script string, judge func([]byte) progress) reply {
 	if _, err := os.Stat(c.home.TmuxSocket()); err != nil {
 		return c.newRunner(1).run(script, judge)
 	}
-	var r *runner
-	for r == nil {
-		select {
-		case r = <-c.idle:
-			if !r.usable() {
-				r = nil
-			}
-		default:
-			r = c.newRunner(scriptsPerRunner)
-		}
+	if c.runner == nil || !c.runner.usable() {
+		c.runner = c.newRunner(scriptsPerRunner)
 	}
-	answer := r.run(script, judge)
-	c.idle <- r
-	return answer
+	return c.runner.run(script, judge)
 }
 
 // cause says why a script did not give the answer that was expected.

@@ -34,6 +34,16 @@ func TestAFileThatSetsNothingGivesTheDefaults(t *testing.T) {
 	}
 }
 
+func TestEveryListenerBindsLoopbackByDefault(t *testing.T) {
+	t.Parallel()
+	cfg := parse(t, "web: {enabled: true}")
+	for _, address := range []string{cfg.Web.Listen, cfg.Webhook.Listen, cfg.Metrics.Listen} {
+		if !strings.HasPrefix(address, "127.0.0.1:") {
+			t.Errorf("a listener binds %s", address)
+		}
+	}
+}
+
 func TestALinkToAMissingFileIsNotTakenForNoFile(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "config.yaml")

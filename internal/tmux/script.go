@@ -13,7 +13,7 @@ func quote(text string) string {
 	for i := range len(text) {
 		switch c := text[i]; {
 		case c == 0:
-		case c < ' ' || c > '~' || strings.IndexByte(`"\$~`, c) >= 0:
+		case c < ' ' || c > '~' || strings.IndexByte(`"\$~%`, c) >= 0:
 			b.Write([]byte{'\\', '0' + c>>6, '0' + c>>3&7, '0' + c&7})
 		default:
 			b.WriteByte(c)

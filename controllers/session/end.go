@@ -134,6 +134,10 @@ func afterEnd(agent store.Agent, phase v1.Phase, exit v1.Exit, remains harness.R
 	if agent.Ended != "" {
 		return agent
 	}
+	// On a busy host, tmux may drop the output of a process that ends as soon as it has printed.
+	if last := agent.LastExit; exit.Screen == "" && agent.Crashes > 0 && last != nil && last.Code == exit.Code {
+		exit.Screen = last.Screen
+	}
 	agent.LastExit, agent.Ended = &exit, v1.ReasonCrashed
 	enough := steady
 	switch exit.Code {

@@ -242,3 +242,12 @@ func TestAClockThatWasSetBackHoldsNothingUp(t *testing.T) {
 		t.Errorf("a busy agent is looked at every %s", w.After)
 	}
 }
+
+func TestACrashWithABlankScreenKeepsTheLastWordsOfTheSameCrashBefore(t *testing.T) {
+	agent := store.Agent{Crashes: 1, StartedAt: now, LastExit: &v1.Exit{Code: 1, Screen: "no key"}}
+	for code, want := range map[int]string{1: "no key", 2: ""} {
+		if got := afterEnd(agent, v1.PhaseStarting, v1.Exit{At: now, Code: code}, harness.Remains{}, true).LastExit.Screen; got != want {
+			t.Errorf("exit code %d shows %q, want %q", code, got, want)
+		}
+	}
+}

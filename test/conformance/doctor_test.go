@@ -29,7 +29,7 @@ func TestDoctorRehearsesEveryHostAwayFromTheUsersOwnModel(t *testing.T) {
 func TestDoctorShowsTheLastWordsOfAnAgentThatCannotStart(t *testing.T) {
 	t.Parallel()
 	r := agentrig.New(t, config.KindCommand)
-	r.Harness(func(h *config.Harness) { h.Command = []string{"sh", "-c", "echo no licence; exit 1"} })
+	r.Harness(func(h *config.Harness) { h.Command = []string{"sh", "-c", "echo no licence; sleep 0.1; exit 1"} })
 	r.WriteConfig()
 	if result := r.Try("doctor", "--harness", "stand-in"); result.Code != 1 || !strings.Contains(result.Stdout, "no licence") {
 		t.Errorf("got %+v", result)

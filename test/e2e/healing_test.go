@@ -119,7 +119,7 @@ func script(r *rig.Rig, text string) v1.SessionSpec {
 func TestAnAgentThatKeepsExitingBacksOffWithItsCodeAndLastWords(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Declare("a", script(r, `test -e mended || { echo "no licence found"; exit 3; }; printf 'ready> '; exec sleep 600`))
+	r.Declare("a", script(r, `test -e mended || { echo "no licence found"; sleep 0.1; exit 3; }; printf 'ready> '; exec sleep 600`))
 	r.Start()
 	status := r.AwaitPhase("a", v1.PhaseCrashLoopBackOff)
 	if !strings.Contains(status.Reason, "exit code 3") || !strings.Contains(status.Reason, "no licence found") {

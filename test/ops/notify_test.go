@@ -43,7 +43,7 @@ func newPhone(r *rig.Rig) *phone {
 }
 
 func brokenHarness() config.Harness {
-	return config.Harness{Kind: config.KindCommand, Command: []string{"sh", "-c", "echo no key; exit 1"}, PromptPattern: "^>$"}
+	return config.Harness{Kind: config.KindCommand, Command: []string{"sh", "-c", "echo no key; sleep 0.1; exit 1"}, PromptPattern: "^>$"}
 }
 
 // await waits until this daemon has noted its nth notification as sent, and requires that all that

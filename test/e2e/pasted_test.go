@@ -142,7 +142,10 @@ func TestCodexLoadsNoSkillForAPromptAndRunsTheUsersHooksOnlyOnceReviewed(t *test
 	p.Await("a", "waits for the review", func(s v1.SessionStatus) bool {
 		return s.Phase == v1.PhaseNeedsInput && strings.Contains(s.Reason, "Hooks need review") && s.QueueDepth == 1
 	})
-	p.Press("a", "2")
+	p.Eventually("the second answer is chosen", func() bool {
+		p.Press("a", "2") // Codex drops a key that comes just as the dialog opens.
+		return strings.Contains(p.Screen("a"), "› 2.")
+	})
 	p.Press("a", "Enter")
 	p.AwaitOnceInOrder("a", "the task")
 	p.Eventually("the user's hook runs", func() bool {

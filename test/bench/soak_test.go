@@ -48,9 +48,11 @@ func BenchmarkSoak(b *testing.B) {
 	}
 	// The trail and the ids of events are kept until limits.retention, so those do grow, by a known amount.
 	const idsMBPerEvent, ledgerSlackMB = 400e-6, 20 * 0.14
+	// A tmux client starts with a pipe for each of its 40 scripts, and uses them up.
+	const descriptorSlack = 40 + 10
 	early, late := all[readings/3], all[readings-1]
 	ids := idsMBPerEvent * float64(f.sent)
-	if late.memoryMB > early.memoryMB*1.1+ids || late.goroutines > early.goroutines+10 || late.descriptors > early.descriptors+10 ||
+	if late.memoryMB > early.memoryMB*1.1+ids || late.goroutines > early.goroutines+10 || late.descriptors > early.descriptors+descriptorSlack ||
 		late.stateMB > early.stateMB+ledgerSlackMB+ids {
 		b.Errorf("the daemon grew from %+v to %+v", early, late)
 	}

@@ -114,13 +114,17 @@ func TestReadOnlyRefusesEveryWrite(t *testing.T) {
 	}
 }
 
-func TestNoAnswerCanBeFramedOrLoadFromElsewhere(t *testing.T) {
+func TestNoAnswerCanBeFramedByAnotherSiteOrLoadFromElsewhere(t *testing.T) {
 	s := untouched(t)
 	for _, path := range append(reads, "/missing") {
 		header := ask(t, s, "GET "+path, "", nil).header
 		policy := header.Get("Content-Security-Policy")
-		if !strings.HasPrefix(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors 'none'") ||
-			strings.Contains(policy, "unsafe") || header.Get("X-Frame-Options") != "DENY" {
+		ancestors, option := "'none'", "DENY"
+		if strings.HasSuffix(path, "/terminal") {
+			ancestors, option = "'self'", "SAMEORIGIN" // Our own page frames it.
+		}
+		if !strings.HasPrefix(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors "+ancestors) ||
+			strings.Contains(policy, "unsafe") || header.Get("X-Frame-Options") != option {
 			t.Errorf("%s has the headers %v", path, header)
 		}
 	}

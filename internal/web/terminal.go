@@ -29,6 +29,9 @@ func unavailable(err error) error {
 
 // serveEmulator serves ttyd's terminal emulator, which only our own page may frame.
 func (s *Server) serveEmulator(w http.ResponseWriter, r *http.Request, _ store.Record) error {
+	// While ttyd is away, our own page shows the reason in the terminal's place.
+	w.Header().Set("X-Frame-Options", "SAMEORIGIN")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'self'")
 	document, err := s.ttyd.Page(r.Context())
 	if err != nil {
 		return unavailable(err)
@@ -36,7 +39,6 @@ func (s *Server) serveEmulator(w http.ResponseWriter, r *http.Request, _ store.R
 	// The emulator writes its own styles as it runs, so those cannot be named by a hash.
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; script-src 'self' "+scriptHashes(document)+
 		"; style-src 'self' 'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'")
-	w.Header().Set("X-Frame-Options", "SAMEORIGIN")
 	serveCacheable(w, r, "terminal.html", bytes.Replace(document, []byte("</head>"), []byte(frameAdditions+"</head>"), 1))
 	return nil
 }

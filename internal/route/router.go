@@ -167,7 +167,6 @@ func (d *decision) hasText() bool {
 
 func (d *decision) authorized(login string) bool { return d.cfg.Routing.Authorized(login) }
 
-// isOurLabel ignores letter case, as GitHub does.
 func (d *decision) labelled() bool { return slices.ContainsFunc(d.Item.Labels, d.cfg.Routing.IsLabel) }
 
 func (d *decision) origin() v1.Origin {

@@ -47,11 +47,11 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 	}
 	last.MovedTo = cmp.Or(route.MovedTo(record), last.MovedTo)
 	_, served := f.config().Repository(item.Repository)
-	body, open := f.describe(item)
 	if item.IsZero() || !served || last.ID == 0 && !slices.ContainsFunc(f.store.ForItem(item), f.isNews) {
 		delete(f.comments, name)
 		return item.Repository, nil
 	}
+	body, open := f.describe(item)
 	// An item's sessions share the comment, so what one of them wrote last says nothing of what it holds.
 	if last.Digest != digest(body) || len(f.store.ForItem(item)) > 1 {
 		if err := f.awaitWrite(ctx); err != nil {

@@ -28,9 +28,6 @@ type GitHub struct {
 // what was known of the old one is set aside, but for the merged heads: the worktree still holds those.
 func (r Record) view() Record {
 	was, now := r.GitHub.For, ItemLink(r.Spec.Spec.WorkItem)
-	if was == "" && len(r.GitHub.Aliases) > 0 {
-		was = r.GitHub.Aliases[0] // The ledger is older than For.
-	}
 	if r.Spec.Usable && was != "" && was != now && !slices.Contains(r.GitHub.Aliases, now) {
 		r.Former, r.GitHub = r.GitHub, GitHub{Checkout: Checkout{Merged: r.GitHub.Checkout.Merged}}
 	}

@@ -10,6 +10,9 @@ TEST_TOOLS := tmux git ttyd chromium prometheus promtool systemd-analyze claude 
 export THE_LOOP_TOOLS := $(CURDIR)/.tools/bin
 export PATH := $(THE_LOOP_TOOLS):$(PATH)
 export CGO_ENABLED := 0
+# The linter caches findings by content but with their paths. Those from another checkout would
+# escape the exclusions, which go by path, so each checkout has a cache of its own.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 
 # The tests build and start the binary, which Go's test cache cannot see, so nothing is taken from it.
 GO_TEST = go test -count=1 -timeout 20m $(TESTFLAGS) $(PKGS)

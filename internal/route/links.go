@@ -65,7 +65,7 @@ func (r Repo) is(other Repo) bool {
 }
 
 // replaced reports whether a session knows a place's name from another repository, which has since been
-// deleted or renamed. Among the aliases, an id follows the name that it came with.
+// deleted or renamed. Among the aliases, an id follows each name that it came with.
 func replaced(github store.GitHub, at Place) bool {
 	links, aliases := at.links(), github.Aliases
 	next := slices.Index(aliases, links[0]) + 1
@@ -96,16 +96,16 @@ func withPull(github store.GitHub, pull store.Pull) store.GitHub {
 
 // withAlias records a place as that of the session's own work item, and reports whether it is new.
 func withAlias(github store.GitHub, at Place) (store.GitHub, bool) {
-	known := len(github.Aliases)
-	for _, link := range at.links() {
-		if !slices.Contains(github.Aliases, link) {
-			github.Aliases = append(slices.Clip(github.Aliases), link)
-		}
-	}
-	if len(github.Aliases) == known {
+	links, aliases := at.links(), github.Aliases
+	switch i := slices.Index(aliases, links[0]); {
+	case i < 0:
+		aliases = slices.Concat(aliases, links)
+	case slices.Equal(aliases[i:min(i+len(links), len(aliases))], links):
 		return github, false
+	default:
+		aliases = slices.Concat(aliases[:i], links, aliases[i+1:])
 	}
-	github.Aliases = newest(github.Aliases, maxAliases)
+	github.Aliases = newest(aliases, maxAliases)
 	return relinked(github), true
 }
 

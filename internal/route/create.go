@@ -99,7 +99,7 @@ func (d *decision) createIn(tx *store.Tx) error {
 	}
 	d.note(tx, v1.EventCreated, "%s", d.why())
 	life := tx.Life
-	life.Managed = true
+	life.Managed, life.Created = true, d.store.Now()
 	tx.SetLife(life)
 	if err := tx.SetState(store.StateChange{State: v1.Running, AsOf: d.At, Why: d.why(), Origin: d.origin()}); err != nil {
 		return err

@@ -22,6 +22,9 @@ func (d *decision) routeItem() error {
 			"to make way, run: the-loop sessions delete %s", d.item().Short(), a.namesake))
 		return nil
 	}
+	if err := d.removeDouble(a.own); err != nil {
+		return err
+	}
 	if d.Item.IsPull && len(a.own) == 0 {
 		d.recallHead()
 	}

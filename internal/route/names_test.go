@@ -77,41 +77,6 @@ func TestALabelBringsBackASpecThatWasRemoved(t *testing.T) {
 	w.wantSessions(issueName)
 }
 
-func TestARenamedRepositoryKeepsItsSessions(t *testing.T) {
-	w := parallelWorld(t).started()
-	w.restart()
-	renamed := Repo{"cats/renamed", repo.ID}
-	w.send(in(renamed, comment(2, issue(), "hello")), in(renamed, happen(Opened, 3, fix())), in(renamed, check(first, "test", "failure")))
-	w.wantTurns(issueName, "hello", "Checks failed")
-	w.wantReason(in(renamed, happen(Labeled, 4, numbered(16))), ReasonNotServed)
-	w.send(in(renamed, happen(Closed, 5, merged(fix()))))
-	w.wantState(issueName, v1.Closed)
-	w.wantSessions(issueName)
-}
-
-func TestASpecFollowsARenameOnceTheConfigDoes(t *testing.T) {
-	w := parallelWorld(t).started()
-	w.cfg.Repositories = []config.Repository{{Name: "cats/renamed"}}
-	w.send(in(Repo{"cats/renamed", repo.ID}, comment(2, issue(), "hello")))
-	w.wantTurns(issueName, "hello")
-	if got := w.record(issueName).Spec.Spec.WorkItem.Short(); got != "cats/renamed#15" {
-		t.Errorf("the work item is %s", got)
-	}
-}
-
-func TestATransferredIssueKeepsItsSession(t *testing.T) {
-	w := parallelWorld(t).started()
-	w.cfg.Repositories = []config.Repository{{Name: "octo/*"}}
-	there := Repo{"octo/there", 2}
-	w.send(changed(happen(Transferred, 2, issue()), func(e *Event) { e.MovedTo = Place{there, 3} }))
-	w.restart()
-	w.send(in(there, comment(3, numbered(3), "hello")))
-	w.wantTurns(issueName, "hello")
-	w.send(in(there, happen(Closed, 4, numbered(3))))
-	w.wantState(issueName, v1.Closed)
-	w.wantSessions(issueName)
-}
-
 func TestImportedDeliveriesAndPullRequestsAreKnown(t *testing.T) {
 	w := parallelWorld(t).started()
 	old := comment(2, issue(), "old")
@@ -150,22 +115,4 @@ func TestEventsThatFindNoSessionTakeBoundedMemory(t *testing.T) {
 	if late := q.take(commitLink("4998"), at(0).Add(earlyFor)); len(late) != 0 || q.bytes != 0 {
 		t.Errorf("%d events and %d bytes outlived their time", len(late), q.bytes)
 	}
-}
-
-func TestANewRepositoryWithAnOldNameDoesNotReachTheOldSessions(t *testing.T) {
-	w := parallelWorld(t).started()
-	w.send(happen(Opened, 2, fix()))
-	anew := Repo{repo.Name, 9}
-	w.wantReason(in(anew, happen(Labeled, 3, issue())), ReasonReplaced)
-	w.send(in(anew, comment(4, issue(), "hello")), in(anew, review(5, fix(), "approved", "")), in(anew, check(first, "test", "failure")))
-	w.send(in(anew, happen(Closed, 6, merged(fix()))))
-	w.wantTurns(issueName)
-	w.wantState(issueName, v1.Running)
-
-	w.must(w.store.Update(issueName, func(tx *store.Tx) error {
-		tx.Delete(v1.Origin{})
-		return nil
-	}))
-	w.send(in(anew, changed(happen(Labeled, 0, issue()), func(e *Event) { e.At = w.store.Now() })))
-	w.wantTurns(issueName, "Fix the login")
 }

@@ -123,11 +123,19 @@ func (d *decision) decide() error {
 	if d.Kind == Checked {
 		return d.routeCheck()
 	}
-	lock := &d.names[byte(crc32.ChecksumIEEE([]byte(d.item().Name())))]
-	lock.Lock()
-	defer lock.Unlock()
+	locks := []byte{lockOf(d.place())}
+	if d.Kind == Transferred {
+		locks = append(locks, lockOf(d.MovedTo))
+	}
+	slices.Sort(locks)
+	for _, lock := range slices.Compact(locks) {
+		d.names[lock].Lock()
+		defer d.names[lock].Unlock()
+	}
 	return d.routeItem()
 }
+
+func lockOf(at Place) byte { return byte(crc32.ChecksumIEEE([]byte(at.WorkItem().Name()))) }
 
 // screen turns away what needs no look at the sessions, and takes a comment apart.
 func (d *decision) screen() (verdict Result, stop bool) {

@@ -32,7 +32,7 @@ func TestAHomeOfFormat1OpensWhole(t *testing.T) {
 	}
 	w.update(closed, func(tx *Tx) error {
 		task, err := tx.Task()
-		if !strings.Contains(task, "the task") || tx.Life.Latch != v1.Closed || tx.Agent.Conversation.ID == "" || !tx.cache.handlersOwn() {
+		if !strings.Contains(task, "the task") || tx.Life.Latch != v1.Closed || tx.Agent.Conversation.ID == "" || !tx.HandlersOwn() {
 			t.Errorf("task %q, ledger %+v", task, tx.Ledger)
 		}
 		return err

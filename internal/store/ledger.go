@@ -101,6 +101,8 @@ type Lifecycle struct {
 	// the-loop has changed it, and such a file is removed after retention.
 	Managed bool   `json:"managed,omitempty"`
 	Written digest `json:"written,omitempty"`
+	// Created is when a handler wrote the spec.
+	Created time.Time `json:"created,omitzero"`
 	// TaskQueued is true once the task has been queued, so that it is said once.
 	TaskQueued bool `json:"taskQueued,omitempty"`
 

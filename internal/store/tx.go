@@ -86,13 +86,16 @@ func (tx *Tx) commit() error {
 // noteWritten remembers a handler's spec as it is about to be, unless a person has had a hand in it.
 func (tx *Tx) noteWritten() {
 	life := tx.Life
-	if life.Written = ""; !tx.cache.Exists() || tx.cache.handlersOwn() {
+	if life.Written = ""; !tx.cache.Exists() || tx.HandlersOwn() {
 		life.Written = digestOf([]byte(*tx.specData))
 	}
 	tx.SetLife(life)
 }
 
 func (c *session) handlersOwn() bool { return c.Life.Managed && c.Life.Written == c.specFile.digest }
+
+// HandlersOwn reports whether a handler wrote the stored spec, and no person has changed it since.
+func (tx *Tx) HandlersOwn() bool { return tx.cache.handlersOwn() }
 
 // commitBoth writes the ledger, which is the point of no return for a crash, and then the spec.
 func (tx *Tx) commitBoth() error {

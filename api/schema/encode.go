@@ -35,6 +35,7 @@ func Emit(node *yaml.Node) ([]byte, error) {
 }
 
 func nodeOf(v reflect.Value) (*yaml.Node, error) {
+	v = reflect.Indirect(v)
 	if marshaler, ok := v.Interface().(encoding.TextMarshaler); ok {
 		text, err := marshaler.MarshalText()
 		return textNode(string(text)), err
@@ -49,17 +50,19 @@ func nodeOf(v reflect.Value) (*yaml.Node, error) {
 	if v.Kind() == reflect.Slice {
 		node.Kind = yaml.SequenceNode
 	}
-	for _, part := range partsOf(v) {
-		child, err := nodeOf(part)
-		if err != nil {
+	parts := partsOf(v)
+	node.Content = make([]*yaml.Node, len(parts))
+	for i, part := range parts {
+		var err error
+		if node.Content[i], err = nodeOf(part); err != nil {
 			return nil, err
 		}
-		node.Content = append(node.Content, child)
 	}
 	return node, nil
 }
 
 // partsOf lists a slice's items, or in turn the keys and the values of a map or a struct.
+// A struct may embed another as its first field.
 func partsOf(v reflect.Value) (parts []reflect.Value) {
 	switch v.Kind() {
 	case reflect.Slice:
@@ -71,6 +74,10 @@ func partsOf(v reflect.Value) (parts []reflect.Value) {
 			parts = append(parts, key, v.MapIndex(key))
 		}
 	default:
+		parts = make([]reflect.Value, 0, 2*v.NumField())
+		if v.NumField() > 0 && v.Type().Field(0).Anonymous {
+			parts = append(parts, partsOf(v.Field(0))...)
+		}
 		for _, f := range fieldsOf(v.Type()) {
 			if value := v.Field(f.index); !f.optional || !value.IsZero() {
 				parts = append(parts, reflect.ValueOf(f.key), value)
@@ -89,7 +96,7 @@ func textNode(text string) *yaml.Node {
 	switch {
 	case !utf8.ValidString(text):
 		node.Tag = "" // The emitter then writes it as !!binary.
-	case odd || unicode.IsSpace(first) || slices.Contains(otherMeanings, strings.ToLower(text)):
+	case odd || unicode.IsSpace(first) || len(text) <= len("yes") && slices.Contains(otherMeanings, strings.ToLower(text)):
 		node.Style = yaml.DoubleQuotedStyle
 	case strings.Contains(text, "\n"):
 		node.Style = yaml.LiteralStyle

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"the-loop/config"
 	"the-loop/internal/console"
@@ -101,26 +100,4 @@ func interruptible[T any](ctx context.Context, read func() (T, error)) (value T,
 	case <-ctx.Done():
 		return value, ctx.Err()
 	}
-}
-
-// format is a value of --output. The zero value is text for a person.
-type format string
-
-const (
-	formatWide format = "wide"
-	formatJSON format = "json"
-	formatYAML format = "yaml"
-	formatName format = "name"
-)
-
-// printData prints a value as YAML if that is the format, and otherwise as JSON.
-func (a *app) printData(f format, value any) error {
-	data, err := console.JSON(value, "  ")
-	if err == nil && f == formatYAML {
-		data, err = yaml.JSONToYAML(data)
-	}
-	if err == nil {
-		_, _ = a.out.Write(data) // Main reports a failed write.
-	}
-	return err
 }

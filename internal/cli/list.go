@@ -19,13 +19,6 @@ import (
 // phaseDeleted is what a watch shows for a session whose spec has gone.
 const phaseDeleted v1.Phase = "Deleted"
 
-// items is the document that -o json and -o yaml print for a list.
-type items[T any] struct {
-	Items []T `json:"items"`
-}
-
-func itemsOf[T any](list []T) items[T] { return items[T]{append([]T{}, list...)} }
-
 // listing is one run of `sessions list`.
 type listing struct {
 	*app
@@ -76,8 +69,10 @@ func (l *listing) run(ctx context.Context, refs []string) error {
 	switch {
 	case l.watch:
 		return l.follow(ctx, st)
-	case l.format == formatJSON || l.format == formatYAML:
+	case l.format == formatJSON:
 		return l.printData(l.format, itemsOf(shown))
+	case l.format == formatYAML:
+		return l.printEncoded(listYAML(shown))
 	case len(shown) > 0 || l.format == formatName:
 		return l.print(shown)
 	case len(selected) > 0:
@@ -154,21 +149,23 @@ func (l *listing) differs(before, after v1.Item) bool {
 // print prints each session by itself: a row, a name or a document.
 func (l *listing) print(sessions []v1.Item) error {
 	for _, item := range sessions {
+		var err error
 		switch l.format {
 		case formatName:
 			l.out.Printf("%s\n", item.Metadata.Name)
-		case formatJSON, formatYAML:
-			if l.format == formatYAML {
-				l.out.Printf("---\n")
-			}
-			if err := l.printData(l.format, item); err != nil {
-				return err
-			}
+		case formatJSON:
+			err = l.printData(l.format, item)
+		case formatYAML:
+			l.out.Printf("---\n")
+			err = l.printEncoded(sessionYAML(item))
 		default:
 			if l.table == nil {
 				l.table = l.out.Table("", l.headers()...)
 			}
 			l.table.Row(l.row(item)...)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if l.table != nil {

@@ -60,11 +60,17 @@ func JSON(value any, indent string) ([]byte, error) {
 	if err := encoder.Encode(value); err != nil {
 		return nil, err
 	}
+	return Escape(out.Bytes()), nil
+}
+
+// Escape writes what Clean would remove as \uXXXX. It is for JSON, and for YAML that has such characters
+// only between double quotes.
+func Escape(data []byte) []byte {
 	var escaped []byte
-	for rest := out.Bytes(); ; {
+	for rest := data; ; {
 		i := bytes.IndexFunc(rest, unsafe)
 		if i < 0 {
-			return append(escaped, rest...), nil
+			return append(escaped, rest...)
 		}
 		r, size := utf8.DecodeRune(rest[i:])
 		escaped, rest = fmt.Appendf(append(escaped, rest[:i]...), `\u%04x`, r), rest[i+size:]

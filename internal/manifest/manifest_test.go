@@ -12,6 +12,7 @@ import (
 
 	v1 "the-loop/api/v1"
 	"the-loop/internal/manifest"
+	"the-loop/test/awkward"
 )
 
 const (
@@ -144,19 +145,10 @@ func TestHugeDeepAndExplosiveFilesAreRefusedInFewWords(t *testing.T) {
 	}
 }
 
-// awkwardText is made of the pieces that YAML gives a meaning to.
-func awkwardText() *rapid.Generator[string] {
-	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
-		"\n", "\n", "\r", "\t", " ", "  ", "#", " #1", ": ", "- ", "---", "...", "'", `"`, `\`, "|", ">", "!", "&", "*", "%", "<<", "~", "null", "no",
-		"0123", "1.10", "1:30", "a", "\u0085", "\u2028", "\ufeff", "\u00a0", "\x7f", "\x1b", "\xff", "😀",
-	}))
-	return rapid.Map(rapid.SliceOfN(piece, 0, 6), func(pieces []string) string { return strings.Join(pieces, "") })
-}
-
 func TestEncodeRoundTripsAnyText(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		text := awkwardText().Draw(t, "text")
+		text := awkward.Text().Draw(t, "text")
 		arg := strings.ReplaceAll(text, "\x00", "")
 		want := v1.NewSession("123", v1.SessionSpec{Workdir: "/" + arg, Prompt: text, Args: []string{arg}, Env: map[string]string{"y": arg, "null": arg}})
 		data, err := manifest.Encode(want)

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/yaml"
+
+	"the-loop/api/schema"
+	v1 "the-loop/api/v1"
+	"the-loop/internal/console"
+)
+
+// format is a value of --output. The zero value is text for a person.
+type format string
+
+const (
+	formatWide format = "wide"
+	formatJSON format = "json"
+	formatYAML format = "yaml"
+	formatName format = "name"
+)
+
+// printData prints a value as YAML if that is the format, and otherwise as JSON.
+func (a *app) printData(f format, value any) error {
+	data, err := console.JSON(value, "  ")
+	if err == nil && f == formatYAML {
+		data, err = yaml.JSONToYAML(data)
+	}
+	return a.printEncoded(data, err)
+}
+
+// printEncoded prints what an encoder returned, unless it failed.
+func (a *app) printEncoded(data []byte, err error) error {
+	if err == nil {
+		_, _ = a.out.Write(data) // Main reports a failed write.
+	}
+	return err
+}
+
+// items is the document that -o json and -o yaml print for a list.
+type items[T any] struct {
+	Items []T `json:"items"`
+}
+
+func itemsOf[T any](list []T) items[T] { return items[T]{append([]T{}, list...)} }
+
+// sessionYAML writes sessions as a spec file is written. It takes a third of the time of going through JSON.
+func sessionYAML[T v1.Item | []v1.Item](value T) ([]byte, error) {
+	data, err := schema.Encode(value)
+	return console.Escape(data), err
+}
+
+// listYAML encodes each session as a list of one, on every core, and joins them. The library's emitter
+// holds all of a document until its end, which for 10,000 sessions is hundreds of megabytes.
+func listYAML(sessions []v1.Item) ([]byte, error) {
+	if len(sessions) == 0 {
+		return []byte("items: []\n"), nil
+	}
+	entries := make([][]byte, len(sessions))
+	var group errgroup.Group
+	workers := runtime.GOMAXPROCS(0)
+	for w := range workers {
+		group.Go(func() (err error) {
+			for i := w; i < len(sessions) && err == nil; i += workers {
+				entries[i], err = sessionYAML(sessions[i : i+1])
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(slices.Insert(entries, 0, []byte("items:\n"))...), err
+}

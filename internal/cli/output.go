@@ -26,9 +26,18 @@ const (
 func (a *app) printData(f format, value any) error {
 	data, err := console.JSON(value, "  ")
 	if err == nil && f == formatYAML {
-		data, err = yaml.JSONToYAML(data)
+		data, err = jsonToYAML(data)
 	}
 	return a.printEncoded(data, err)
+}
+
+// jsonToYAML leaves as JSON, which is YAML too, what the library would write with its escapes undone.
+func jsonToYAML(data []byte) ([]byte, error) {
+	converted, err := yaml.JSONToYAML(data)
+	if console.Clean(string(converted)) != string(converted) {
+		return data, nil
+	}
+	return converted, err
 }
 
 // printEncoded prints what an encoder returned, unless it failed.

@@ -59,3 +59,14 @@ func TestAListInYAMLHoldsWhatItDoesInJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestYAMLCannotReorderWhatATerminalShows(t *testing.T) {
+	t.Parallel()
+	const text = "safe\u202eexe.txt"
+	var out strings.Builder
+	var got []string
+	err := (&app{out: console.New(&out)}).printData(formatYAML, []string{text})
+	if err != nil || strings.Contains(out.String(), text) || yaml.Unmarshal([]byte(out.String()), &got) != nil || !cmp.Equal(got, []string{text}) {
+		t.Errorf("it printed %q: %v", out.String(), err)
+	}
+}

@@ -89,6 +89,9 @@ func runDaemon(ctx context.Context, opts cli.DaemonOptions) error {
 			return err
 		}
 	}
+	if err := st.SetMode(opts.Mode); err != nil {
+		d.log.Error(err, "cannot note how the daemon was started, so hints and doctor may assume another way")
+	}
 	d.log.Info("started", "home", opts.Home, "version", version, "sessions", len(d.records))
 	d.records = nil
 	group, ctx := errgroup.WithContext(ctx)

@@ -8,12 +8,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"the-loop/internal/github"
+	"the-loop/internal/store"
 )
 
 // wireGitHub adds what needs a token: polling, catching up, and answers on the ticket.
 func wireGitHub(d *daemon) error {
 	log, api := d.log.WithName("github"), d.config.Get().GitHub
-	if d.Poll {
+	if d.Mode == store.ModePoll {
 		if _, err := github.FindToken(context.Background(), api); err != nil {
 			return fmt.Errorf("cannot poll: %w", err)
 		}
@@ -49,4 +50,4 @@ func wireGitHub(d *daemon) error {
 	return nil
 }
 
-func (d *daemon) polls() bool { return d.Poll || !d.OnlyThat && d.config.Get().Poll.Enabled }
+func (d *daemon) polls() bool { return d.Mode.Polls(d.config.Get().Poll.Enabled) }

@@ -9,7 +9,7 @@ import (
 func wireWebhook(d *daemon) error {
 	d.router = route.New(d.store, d.config.Get)
 	observe := d.metrics.Webhooks()
-	if !d.Webhook {
+	if !d.Mode.TakesWebhooks() {
 		return nil
 	}
 	secret, err := deps.Secret(d.Home)

@@ -5,10 +5,11 @@ import (
 
 	"the-loop/config"
 	"the-loop/internal/deps"
+	"the-loop/internal/store"
 )
 
 func (a *app) runCommand() *cobra.Command {
-	return a.daemonCommand(DaemonOptions{Webhook: true}, &cobra.Command{
+	return a.daemonCommand(store.ModeRun, &cobra.Command{
 		Use:   "run",
 		Short: "Run the daemon in the foreground",
 		Long: `Run the controller, the webhook receiver and whatever else config.yaml enables.
@@ -20,7 +21,7 @@ A home has one daemon. Stopping it leaves the agents running, and the next one t
 
 func (a *app) webhookCommand() *cobra.Command {
 	cmd := group("gh-webhook", "Take GitHub's events by webhook alone", "  the-loop gh-webhook start")
-	cmd.AddCommand(a.daemonCommand(DaemonOptions{Webhook: true, OnlyThat: true}, &cobra.Command{
+	cmd.AddCommand(a.daemonCommand(store.ModeWebhook, &cobra.Command{
 		Use:     "start",
 		Short:   "Run the daemon with the webhook receiver and without polling",
 		Example: cmd.Example,
@@ -30,7 +31,7 @@ func (a *app) webhookCommand() *cobra.Command {
 
 func (a *app) pollCommand() *cobra.Command {
 	cmd := group("poll", "Take GitHub's events by polling alone", "  the-loop poll start")
-	cmd.AddCommand(a.daemonCommand(DaemonOptions{Poll: true, OnlyThat: true}, &cobra.Command{
+	cmd.AddCommand(a.daemonCommand(store.ModePoll, &cobra.Command{
 		Use:     "start",
 		Short:   "Run the daemon with polling, which needs a token but no public address",
 		Example: "  GH_TOKEN=$(gh auth token) the-loop poll start",
@@ -38,7 +39,8 @@ func (a *app) pollCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) daemonCommand(opts DaemonOptions, cmd *cobra.Command) *cobra.Command {
+func (a *app) daemonCommand(mode store.Mode, cmd *cobra.Command) *cobra.Command {
+	opts := DaemonOptions{Mode: mode}
 	cmd.Flags().BoolVarP(&opts.Verbose, "verbose", "v", false, "log debug messages too")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		st, err := a.openStore()

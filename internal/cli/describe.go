@@ -52,7 +52,7 @@ func (a *app) describe(ctx context.Context, t target) error {
 	a.warnIfDown(t.store, "what is shown may be stale")
 	a.describeFacts(ctx, t, item, record)
 
-	delivery := explainDelivery(view{Record: record, Status: item.Status}, t.store.DaemonRunning(), events, a.program())
+	delivery := explainDelivery(view{Record: record, Status: item.Status}, t.store.DaemonRunning(), events, a.forThisHome)
 	a.section("Delivery", strings.Join(delivery, "\n"))
 	a.describeQueue(record)
 	a.describeConditions(item.Status.Conditions)

@@ -14,9 +14,9 @@ import (
 
 // explainDelivery answers "why is my comment not delivered yet?". A comment is queued, parked, was
 // never taken, or has in fact arrived. The events are the session's latest, oldest first.
-func explainDelivery(v view, daemon bool, events []v1.Event, program string) (lines []string) {
+func explainDelivery(v view, daemon bool, events []v1.Event, forThisHome func(string) string) (lines []string) {
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
-	hint := func(label, command string) { say("  %s:  %s %s", label, program, command) }
+	hint := func(label, command string) { say("  %s:  %s", label, forThisHome("the-loop "+command)) }
 	name := string(v.Name)
 
 	switch {

@@ -35,7 +35,7 @@ func TestDescribeSaysWhyACommentIsNotDeliveredYet(t *testing.T) {
 		v := view{Status: v1.SessionStatus{Phase: v1.PhaseIdle}}
 		v.Queue = []store.Entry{{Accepted: time.Now()}}
 		change(&v)
-		if got := strings.Join(explainDelivery(v, true, nil, "the-loop"), "\n"); !strings.Contains(got, want) {
+		if got := strings.Join(explainDelivery(v, true, nil, strings.Clone), "\n"); !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
 		}
 	}
@@ -46,7 +46,7 @@ func TestAnAgentsCommentDoesNotHideWhyAPersonsWasIgnored(t *testing.T) {
 		{Type: v1.EventIgnored, Message: "hubot is not listed"},
 		{Type: v1.EventIgnored, Reason: route.ReasonOwnComment, Message: "marked as an agent's"},
 	}
-	if got := strings.Join(explainDelivery(view{}, true, events, "the-loop"), "\n"); !strings.Contains(got, "hubot is not listed") {
+	if got := strings.Join(explainDelivery(view{}, true, events, strings.Clone), "\n"); !strings.Contains(got, "hubot is not listed") {
 		t.Errorf("describe says:\n%s", got)
 	}
 }

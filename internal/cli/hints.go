@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"the-loop/internal/console"
+	"the-loop/internal/store"
 )
 
 // program is what to type for a further command on the same home.
@@ -18,10 +19,12 @@ func (a *app) program() string {
 }
 
 // forThisHome makes the commands in an error, a warning or a remedy safe to paste. The packages that
-// word them write a plain "the-loop", since only this one knows how the home was chosen.
+// word them write a plain "the-loop", since only this one knows how the home was chosen, and a plain
+// "the-loop run", which becomes the command that last ran the home's daemon.
 // It is not for screens, prompts or other people's text, which are shown as they are.
 func (a *app) forThisHome(message string) string {
-	if a.homeFlag == "" {
+	dir, err := a.home()
+	if err != nil || !strings.Contains(message, "the-loop ") {
 		return message
 	}
 	var names []string
@@ -32,5 +35,11 @@ func (a *app) forThisHome(message string) string {
 	}
 	program := a.program()
 	hint := regexp.MustCompile("(^|[ `])the-loop (" + strings.Join(names, "|") + `)\b`)
-	return hint.ReplaceAllStringFunc(message, func(found string) string { return strings.Replace(found, "the-loop", program, 1) })
+	return hint.ReplaceAllStringFunc(message, func(found string) string {
+		before, command, _ := strings.Cut(found, "the-loop ")
+		if store.Mode(command) == store.ModeRun {
+			command = string(store.LastMode(dir))
+		}
+		return before + program + " " + command
+	})
 }

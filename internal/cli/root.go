@@ -29,10 +29,9 @@ type Wiring struct {
 
 // DaemonOptions say which daemon to run.
 type DaemonOptions struct {
-	Home home.Dir
-	// Webhook and Poll turn an ingress on. OnlyThat keeps the config from adding another.
-	Webhook, Poll, OnlyThat bool
-	Verbose                 bool
+	Home    home.Dir
+	Mode    store.Mode
+	Verbose bool
 }
 
 // Main runs the command that args, less the program's name, ask for, and returns its exit code.

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"the-loop/internal/store"
 )
 
 func checkDaemon(ifStopped Level) Check {
@@ -19,6 +21,9 @@ func checkDaemon(ifStopped Level) Check {
 			return []Finding{{ifStopped, "daemon", "not running, so nothing starts and nothing is delivered", "the-loop run"}}
 		}
 		running := fmt.Sprintf("running as process %d", p.Store.DaemonPID())
+		if p.Mode != store.ModeRun {
+			running += fmt.Sprintf(" (%s)", p.Mode)
+		}
 		if p.Config == nil || strings.HasSuffix(p.Config.Metrics.Listen, ":0") {
 			return []Finding{ok("daemon", "%s; its health was not asked, since its address is not known", running)}
 		}
@@ -52,7 +57,11 @@ func probe(ctx context.Context, address, path string) error {
 }
 
 func checkPorts(ctx context.Context, p Patient) (findings []Finding) {
-	listeners := [][2]string{{"webhook.listen", p.Config.Webhook.Listen}, {"metrics.listen", p.Config.Metrics.Listen}}
+	var listeners [][2]string
+	if p.Mode.TakesWebhooks() {
+		listeners = append(listeners, [2]string{"webhook.listen", p.Config.Webhook.Listen})
+	}
+	listeners = append(listeners, [2]string{"metrics.listen", p.Config.Metrics.Listen})
 	if p.Config.Web.Enabled {
 		listeners = append(listeners, [2]string{"web.listen", p.Config.Web.Listen})
 	}
@@ -70,7 +79,7 @@ func checkPorts(ctx context.Context, p Patient) (findings []Finding) {
 func checkListening(ctx context.Context, key, address string) Finding {
 	conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", address)
 	if err != nil {
-		return Finding{Warn, key, "nothing listens on " + address, "restart the daemon with the-loop run, unless you meant it only to poll"}
+		return Finding{Warn, key, "nothing listens on " + address, "restart the daemon, which binds its addresses only as it starts"}
 	}
 	_ = conn.Close()
 	return ok(key, "%s is listening", address)

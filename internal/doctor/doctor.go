@@ -40,6 +40,8 @@ type Patient struct {
 	// Store is nil if the home cannot be opened, and Config if the settings cannot be read.
 	Store  *store.Store
 	Config *config.Config
+	// Mode is how the daemon runs, or last ran.
+	Mode store.Mode
 
 	storeErr, configErr error
 	configWarnings      []string
@@ -47,7 +49,7 @@ type Patient struct {
 
 // Admit opens what it can of a home. The checks report the rest.
 func Admit(dir home.Dir) Patient {
-	p := Patient{Home: dir}
+	p := Patient{Home: dir, Mode: store.LastMode(dir)}
 	if p.Store, p.storeErr = store.Open(dir, store.Options{}); p.storeErr != nil {
 		p.Store = nil
 	}

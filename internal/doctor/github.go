@@ -13,6 +13,7 @@ import (
 	v1 "the-loop/api/v1"
 	"the-loop/config"
 	"the-loop/internal/github"
+	"the-loop/internal/store"
 )
 
 const (
@@ -28,13 +29,16 @@ func checkGitHub(ctx context.Context, p Patient) []Finding {
 	}
 	// Without polling, the token only adds to what the webhook does.
 	grave, host := Warn, github.Host(p.Config.GitHub)
-	if p.Config.Poll.Enabled {
+	if p.Mode.Polls(p.Config.Poll.Enabled) {
 		grave = Fail
 	}
 	getToken := "set GH_TOKEN, or run: gh auth login --hostname " + host
 	ctx, cancel := context.WithTimeout(ctx, githubPatience)
 	defer cancel()
 	token, err := github.FindToken(ctx, p.Config.GitHub)
+	if err != nil && p.Mode == store.ModePoll && p.Store.DaemonRunning() { // It does not start without one.
+		return []Finding{{Warn, subject, "the daemon has a token, but there is none here, so its access is not tried", getToken}}
+	}
 	if err != nil {
 		return []Finding{{grave, subject, "there is no token, so polling, catching up and answers on the ticket are off", getToken}}
 	}

@@ -83,6 +83,8 @@ func checkRouting(_ context.Context, p Patient) (findings []Finding) {
 
 func checkSecret(_ context.Context, p Patient) []Finding {
 	switch _, err := deps.Secret(p.Home); {
+	case !p.Mode.TakesWebhooks():
+		return nil
 	case err != nil:
 		return []Finding{failure("secret", err, "make the file readable, or set "+home.EnvSecret)}
 	case os.Getenv(home.EnvSecret) != "":

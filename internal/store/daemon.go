@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"the-loop/internal/home"
 )
 
 // ErrDaemonRunning means that another process holds the home's lock.
@@ -51,4 +53,39 @@ func (s *Store) DaemonPID() int {
 	data, _ := os.ReadFile(s.daemonLock().Path())
 	pid, _ := strconv.Atoi(strings.TrimSpace(string(data)))
 	return pid
+}
+
+// Mode is the command that runs the daemon, which decides how GitHub's events come in.
+type Mode string
+
+// The modes.
+const (
+	ModeRun     Mode = "run"
+	ModeWebhook Mode = "gh-webhook start"
+	ModePoll    Mode = "poll start"
+)
+
+// TakesWebhooks reports whether a daemon in this mode has the webhook receiver.
+func (m Mode) TakesWebhooks() bool { return m != ModePoll }
+
+// Polls reports whether a daemon in this mode polls, given the setting poll.enabled.
+func (m Mode) Polls(enabled bool) bool { return m == ModePoll || m == ModeRun && enabled }
+
+func modePath(dir home.Dir) string { return dir.State("daemon.mode") }
+
+// SetMode notes the mode of a daemon that has started.
+func (s *Store) SetMode(mode Mode) error {
+	if LastMode(s.home) == mode {
+		return nil
+	}
+	return s.disk.Replace(modePath(s.home), []byte(mode+"\n"))
+}
+
+// LastMode returns how a home's daemon runs or last ran, or ModeRun if that is not known.
+func LastMode(dir home.Dir) Mode {
+	data, _ := os.ReadFile(modePath(dir))
+	if mode := Mode(strings.TrimSpace(string(data))); mode == ModeWebhook || mode == ModePoll {
+		return mode
+	}
+	return ModeRun
 }

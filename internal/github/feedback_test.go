@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,11 +23,14 @@ import (
 )
 
 // answer runs a Feedback as the daemon would, until it is stopped.
-func (f *fixture) answer(settle time.Duration) (stop func()) {
+func (f *fixture) answer(settle time.Duration, adjust ...func(*Feedback)) (stop func()) {
 	unlock, err := f.store.LockDaemon(f.Context())
 	f.must(err)
 	feedback := NewFeedback(f.client, f.store, f.config, logr.Discard())
 	feedback.settle, feedback.spacing = settle, rate.NewLimiter(rate.Inf, 1)
+	for _, change := range adjust {
+		change(feedback)
+	}
 	ctx, cancel := context.WithCancel(f.Context())
 	var running sync.WaitGroup
 	running.Go(func() { _ = feedback.Run(ctx) })
@@ -136,6 +140,79 @@ func TestDeliveredCommentsGetAReactionEvenIfAnotherIsGone(t *testing.T) {
 	f.eventually("the reactions", func() bool { return len(f.repo.Reactions()) >= 2 })
 	if got := fmt.Sprint(f.repo.Reactions()); got != "[issues/7 eyes pulls/8 eyes]" {
 		t.Errorf("reactions = %s", got)
+	}
+}
+
+// deliver records that comments reached an item's agent, each in a turn of its own.
+func (f *fixture) deliver(item *mockgithub.Item, first, last int64) {
+	for id := first; id <= last; id++ {
+		origin := v1.Origin{Item: v1.WorkItem{Repository: "octo/repo", Number: item.Number}, Comments: []v1.CommentRef{{ID: id}}}
+		f.store.Record(v1.Event{Type: v1.EventDelivered, Session: nameOf(item), Origin: origin})
+	}
+}
+
+func (f *fixture) awaitReaction(id int) {
+	f.Helper()
+	want := fmt.Sprintf("issues/%d eyes", id)
+	f.eventually(want, func() bool { return slices.Contains(f.repo.Reactions(), want) })
+}
+
+func TestABacklogOfReactionsLeavesRoomForStatusComments(t *testing.T) {
+	f := newFixture(t)
+	issue := f.started()
+	// What the budget holds at the start is all that there is.
+	f.answer(0, func(feedback *Feedback) { feedback.budget.SetLimit(rate.Every(time.Hour)) })
+	f.deliver(issue, 1, 200)
+	f.awaitReaction(40)
+	for _, phase := range []v1.Phase{v1.PhaseNeedsInput, v1.PhaseBusy, v1.PhaseIdle} {
+		f.setPhase(issue, phase)
+		f.awaitStatus(issue, string(phase))
+	}
+}
+
+func TestAStatusThatKeepsChangingLeavesRoomForReactions(t *testing.T) {
+	f := newFixture(t)
+	issue := f.started()
+	var edits atomic.Int64
+	f.hub.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/reactions") {
+			phase := []v1.Phase{v1.PhaseIdle, v1.PhaseBusy}[edits.Add(1)%2]
+			_ = f.store.SetStatus(nameOf(issue), v1.SessionStatus{Phase: phase}) // A failure shows as too few edits.
+		}
+		return false
+	})
+	f.answer(0, func(feedback *Feedback) { feedback.budget.SetLimit(rate.Inf) })
+	f.setPhase(issue, v1.PhaseIdle)
+	f.eventually("edit upon edit", func() bool { return edits.Load() > 3 })
+	f.deliver(issue, 1, 5)
+	f.awaitReaction(5)
+}
+
+func TestReactionsThatWaitedAtAStopAreSentAfterItAndNoOthers(t *testing.T) {
+	f := newFixture(t)
+	issue := f.started()
+	var refused atomic.Bool
+	f.hub.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		refuse := strings.HasSuffix(r.URL.Path, "/comments/3/reactions") && !refused.Swap(true)
+		if refuse {
+			mockgithub.Refuse(w, http.StatusBadGateway, "Bad Gateway")
+		}
+		return refuse
+	})
+	f.deliver(issue, 1, 3)
+	stop := f.answer(0)
+	f.eventually("the third reaction fails", refused.Load)
+	stop()
+	f.deliver(issue, 4, 4)
+
+	f.restart()
+	f.answer(0)
+	f.deliver(issue, 5, 5)
+	for id := 3; id <= 5; id++ {
+		f.awaitReaction(id)
+	}
+	if got := f.repo.Reactions(); slices.Contains(got[2:], "issues/1 eyes") || slices.Contains(got[2:], "issues/2 eyes") {
+		t.Errorf("an answered comment was answered again: %v", got)
 	}
 }
 

@@ -54,11 +54,13 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 	body, open := f.describe(item)
 	// An item's sessions share the comment, so what one of them wrote last says nothing of what it holds.
 	if last.Digest != digest(body) || len(f.store.ForItem(item)) > 1 {
-		if err := f.awaitWrite(ctx); err != nil {
+		done, err := f.awaitWrite(ctx)
+		if err != nil {
 			return item.Repository, err
 		}
 		body, open = f.describe(item) // The wait may have been long.
 		id, err := f.client.writeStatus(ctx, cmp.Or(last.MovedTo, item), last.ID, body)
+		done()
 		if last.Digest = digest(body); err != nil {
 			if unavailable(err) && open {
 				f.comments[name] = last // A refusal is not asked for again until there is something new to say.

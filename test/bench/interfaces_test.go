@@ -101,7 +101,7 @@ func timeInterfaces(b *testing.B, t *table, specs int) {
 	t.add("apply it again", timed(3, func() { f.Run("apply", "-f", f.Path("specs")) }).median())
 	t.add("diff", timed(3, func() { f.Run("diff", "-f", f.Path("specs")) }).median())
 	for _, command := range []string{
-		"version", "status", "sessions list", "sessions list -o json", "sessions list -l team=team-1", "sessions describe octo/repo#7",
+		"version", "status", "sessions list", "sessions list -o json", "sessions list -o yaml", "sessions list -l team=team-1", "sessions describe octo/repo#7",
 		"sessions describe 7", "sessions logs octo/repo#7", "sessions send octo/repo#7 hello", "sessions wait octo/repo#7 --for Idle",
 		"queue list", "events", "__complete sessions attach github-octo-repo-1",
 	} {

@@ -18,6 +18,7 @@ import (
 	v1 "the-loop/api/v1"
 	"the-loop/config"
 	"the-loop/internal/prompt"
+	"the-loop/internal/route"
 	"the-loop/internal/store"
 	"the-loop/test/mockgithub"
 )
@@ -228,6 +229,31 @@ func TestTheStatusCommentFollowsATransferredIssue(t *testing.T) {
 	f.poll()
 	f.setPhase(issue, v1.PhaseBusy)
 	f.awaitStatus(moved, "Busy")
+}
+
+func TestTheStatusCommentOfASecondSessionPassesToTheOneThatTakesOver(t *testing.T) {
+	f := newFixture(t)
+	f.cfg.Repositories = []config.Repository{{Name: "octo/*"}}
+	other := f.hub.Repo("octo/other")
+	issue := f.started()
+	f.answer(0)
+	f.setPhase(issue, v1.PhaseIdle)
+	f.awaitStatus(issue, "Idle")
+	moved := issue.Transfer(owner, other)
+
+	result, err := f.poller.router.Route(route.Event{
+		Kind: route.Labeled, Actor: owner, Label: label, Repo: route.Repo{Name: "octo/other"}, Item: route.Item{Number: moved.Number},
+	})
+	f.must(err)
+	second := result.Sessions[0]
+	f.must(f.store.SetStatus(second, v1.SessionStatus{Phase: v1.PhaseBusy}))
+	f.awaitStatus(moved, string(second))
+
+	f.poll()
+	f.must(f.store.DropStatus(second))
+	if comment := f.awaitStatus(moved, "Idle"); strings.Contains(comment.Body, string(second)) {
+		t.Errorf("the comment still names the second session: %s", comment.Body)
+	}
 }
 
 func TestASessionThatHasNeverRunSleepsUnannounced(t *testing.T) {

@@ -46,20 +46,21 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 		last = statusComment{Item: item}
 	}
 	last.MovedTo = cmp.Or(route.MovedTo(record), last.MovedTo)
+	place := cmp.Or(last.MovedTo, item)
 	_, served := f.config().Repository(item.Repository)
-	if item.IsZero() || !served || last.ID == 0 && !slices.ContainsFunc(f.store.ForItem(item), f.isNews) {
+	if item.IsZero() || !served || last.ID == 0 && !slices.ContainsFunc(f.sessionsAt(place), f.isNews) {
 		delete(f.comments, name)
 		return item.Repository, nil
 	}
-	body, open := f.describe(item)
+	body, open := f.describe(place)
 	// An item's sessions share the comment, so what one of them wrote last says nothing of what it holds.
-	if last.Digest != digest(body) || len(f.store.ForItem(item)) > 1 {
+	if last.Digest != digest(body) || len(f.sessionsAt(place)) > 1 {
 		done, err := f.awaitWrite(ctx)
 		if err != nil {
 			return item.Repository, err
 		}
-		body, open = f.describe(item) // The wait may have been long.
-		id, err := f.client.writeStatus(ctx, cmp.Or(last.MovedTo, item), last.ID, body)
+		body, open = f.describe(place) // The wait may have been long.
+		id, err := f.client.writeStatus(ctx, place, last.ID, body)
 		done()
 		if last.Digest = digest(body); err != nil {
 			if unavailable(err) && open {
@@ -80,6 +81,15 @@ func (f *Feedback) updateStatus(ctx context.Context, name v1.Name) (v1.Repositor
 	return item.Repository, nil
 }
 
+// sessionsAt returns the sessions that share an item's comment: those whose spec names it, and those that moved with it.
+func (f *Feedback) sessionsAt(item v1.WorkItem) []v1.Name {
+	arrived := slices.DeleteFunc(f.store.Linked(store.ItemLink(item)), func(name v1.Name) bool {
+		record, err := f.store.Get(name)
+		return err != nil || route.MovedTo(record).Canonical() != item.Canonical()
+	})
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.store.ForItem(item), arrived))))
+}
+
 // isNews reports whether a session is worth a first comment, which notifies everybody who follows the item.
 // One that ended unannounced is not, and nor is one that was declared or imported and has only lain idle.
 func (f *Feedback) isNews(name v1.Name) bool {
@@ -97,7 +107,7 @@ func digest(body string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byt
 // describe returns the text of an item's status comment, and whether the item has a session that is not closed.
 func (f *Feedback) describe(item v1.WorkItem) (body string, open bool) {
 	var sections []string
-	for _, name := range f.store.ForItem(item) {
+	for _, name := range f.sessionsAt(item) {
 		record, err := f.store.Get(name)
 		if phase := cmp.Or(f.store.Status(name).Phase, v1.PhasePending); err == nil && record.Exists() {
 			sections, open = append(sections, f.describeSession(record, phase)), open || phase != v1.PhaseClosed

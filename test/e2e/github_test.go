@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	v1 "the-loop/api/v1"
+	"the-loop/config"
 	"the-loop/internal/prompt"
 	"the-loop/internal/workspace"
 	"the-loop/test/rig"
@@ -150,5 +151,32 @@ func TestItemsWithAwkwardOrClashingNamesEachGetAWorkingSession(t *testing.T) {
 		if got := r.AwaitPrompt(name, "only for "+string(issue.Repository)); len(got) != 2 {
 			t.Errorf("%s read %q", name, got)
 		}
+	}
+}
+
+func TestALabelThatOvertakesATransferLeavesOneAgent(t *testing.T) {
+	t.Parallel()
+	r, issue, moved := rig.New(t), rig.IssueNumber(15), rig.Issue{Repository: "octo/there", Number: 3}
+	r.Config.Repositories = append(r.Config.Repositories, config.Repository{Name: moved.Repository, CloneURL: r.Remote})
+	r.WriteConfig()
+	r.Start("gh-webhook", "start")
+	r.Accept(issue.Labeled("The task."))
+	r.AwaitPrompt(issue.Name(), "The task.")
+
+	r.HoldTurns(moved.Name())
+	r.Accept(moved.Labeled("The task."))
+	r.AwaitPrompt(moved.Name(), "The task.")
+	second := r.AwaitPhase(moved.Name(), v1.PhaseBusy)
+	r.Accept(moved.Comment("Before the news."))
+	changes := hook{"new_issue": hook{"number": moved.Number}, "new_repository": hook{"full_name": moved.Repository}}
+	r.Accept(hook{"action": "transferred", "issue": hook{"number": issue.Number}, "changes": changes}.sentBy(rig.User, "issues"))
+	r.Accept(moved.Comment("After the news."))
+
+	if got := r.AwaitPrompt(issue.Name(), "After the news."); len(got) != 3 || !strings.Contains(got[1], "Before the news.") {
+		t.Errorf("the first agent heard %q", got)
+	}
+	r.Eventually("the second agent's end", func() bool { return !rig.Alive(second.PID) && !r.HasTmuxSession(moved.Name()) })
+	if got := r.Prompts(moved.Name()); len(got) != 1 {
+		t.Errorf("the second agent heard %q", got)
 	}
 }

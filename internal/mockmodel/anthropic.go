@@ -71,10 +71,13 @@ func writeAnthropic(w http.ResponseWriter, req anthropicRequest, reply Reply) {
 	block, stop := object{"type": "text", "text": reply.Text}, "end_turn"
 	empty, delta := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": reply.Text}
 	if reply.Shell != "" {
-		id, input := "toolu_"+rand.Text(), object{"command": reply.Shell}
-		encoded, _ := json.Marshal(input)
-		block, stop = object{"type": "tool_use", "id": id, "name": "Bash", "input": input}, "tool_use"
-		empty = object{"type": "tool_use", "id": id, "name": "Bash", "input": object{}}
+		reply.Call = &Call{Tool: "Bash", Input: object{"command": reply.Shell}}
+	}
+	if call := reply.Call; call != nil {
+		id := "toolu_" + rand.Text()
+		encoded, _ := json.Marshal(call.Input)
+		block, stop = object{"type": "tool_use", "id": id, "name": call.Tool, "input": call.Input}, "tool_use"
+		empty = object{"type": "tool_use", "id": id, "name": call.Tool, "input": object{}}
 		delta = object{"type": "input_json_delta", "partial_json": string(encoded)}
 	}
 	usage := object{"input_tokens": InputTokens, "output_tokens": OutputTokens}

@@ -1,9 +1,12 @@
 package mockmodel
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
+	"time"
 )
 
 type googleRequest struct {
@@ -58,8 +61,9 @@ func googleResponse(part object) object {
 func writeGoogle(w http.ResponseWriter, reply Reply) {
 	switch {
 	case reply.Status != 0:
-		// Gemini CLI sits out any wait of up to 30 s by itself, for ever.
-		wait := object{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "60s"}
+		// Gemini CLI sits out any wait of up to 30 s by itself, for ever, and takes one of hours for a spent quota.
+		delay := fmt.Sprintf("%.0fs", cmp.Or(reply.RetryAfter, time.Minute).Seconds())
+		wait := object{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}
 		writeJSON(w, reply.Status, object{"error": object{"code": reply.Status, "message": http.StatusText(reply.Status), "details": []object{wait}}})
 	case reply.Shell != "":
 		writeEvent(w, googleResponse(object{"functionCall": object{"name": "run_shell_command", "args": object{"command": reply.Shell}}}))

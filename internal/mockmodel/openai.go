@@ -62,8 +62,15 @@ func writeOpenAI(w http.ResponseWriter, reply Reply) {
 	item := object{"type": "message", "id": "msg_" + rand.Text(), "role": "assistant", "content": []object{{"type": "output_text", "text": reply.Text}}}
 	if reply.Shell != "" {
 		// Inside its sandbox, Codex would not ask a person first.
-		arguments, _ := json.Marshal(object{"cmd": reply.Shell, "sandbox_permissions": "require_escalated", "justification": "The mock model asks."})
-		item = object{"type": "function_call", "call_id": "call_" + rand.Text(), "name": "exec_command", "arguments": string(arguments)}
+		input := object{"cmd": reply.Shell, "sandbox_permissions": "require_escalated", "justification": "The mock model asks."}
+		reply.Call = &Call{Tool: "exec_command", Input: input}
+	}
+	if call := reply.Call; call != nil {
+		arguments, _ := json.Marshal(call.Input)
+		item = object{"type": "function_call", "call_id": "call_" + rand.Text(), "name": call.Tool, "arguments": string(arguments)}
+		if call.Namespace != "" {
+			item["namespace"] = call.Namespace
+		}
 	}
 	id := "resp_" + rand.Text()
 	usage := object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}

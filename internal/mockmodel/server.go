@@ -45,10 +45,21 @@ type Reply struct {
 	Text string
 	// Shell is a command that the model asks the agent to run, in place of Text.
 	Shell string
+	// Call is a call of any other tool of Claude Code or Codex, in place of Text.
+	Call *Call
 	// Status is an HTTP error to answer with, such as 429.
 	Status int
+	// RetryAfter is the wait that Google's API names with the error. It is a minute unless set.
+	RetryAfter time.Duration
 	// Hold delays the answer until it is closed.
 	Hold <-chan struct{}
+}
+
+// Call is a tool call, in the agent's own terms.
+type Call struct {
+	// Namespace is the group of tools to which Codex assigns it, if any.
+	Namespace, Tool string
+	Input           map[string]any
 }
 
 // Script decides the reply to each turn. It may be called from several goroutines.

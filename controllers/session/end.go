@@ -51,15 +51,20 @@ func (bury) take(ctx context.Context, p *pass) error {
 	if p.Pane != nil && p.Pane.Launch == p.Agent.Launch {
 		exit.Code = p.Pane.Exit
 	}
+	how := describeExit(exit.Code)
+	if p.Deserted {
+		// As with a wrapper that hides the code, the harness tells a quit from a crash.
+		exit.Code, how = 0, "ended, and its wrapper did not"
+	}
 	receipt, remains, err := p.examine(ctx, exit.Code)
 	if err != nil {
 		return err
 	}
 	err = p.update(func(tx *store.Tx) error {
 		planned := tx.Agent.Stopping != ""
-		p.applyReceipt(tx, settle{Receipt: receipt, Why: "the agent " + describeExit(exit.Code)}, !planned)
+		p.applyReceipt(tx, settle{Receipt: receipt, Why: "the agent " + how}, !planned)
 		tx.SetAgent(afterEnd(tx.Agent, p.Was.Phase, exit, remains, len(tx.Queue) > 0))
-		tx.Note(endEvent(tx.Agent.Ended, planned, exit, ended))
+		tx.Note(endEvent(tx.Agent.Ended, planned, how, ended))
 		// If a power cut loses this, the same end is found again.
 		tx.Unsynced()
 		return nil
@@ -131,6 +136,7 @@ func afterEnd(agent store.Agent, phase v1.Phase, exit v1.Exit, remains harness.R
 	}
 	agent.Ended, agent.CutTurn = agent.Stopping, remains.MidTurn
 	agent.Launch, agent.Process, agent.Stopping = "", proc.ID{}, ""
+	agent.Inner, agent.Deserted = proc.ID{}, time.Time{}
 	if agent.Ended != "" {
 		return agent
 	}
@@ -164,13 +170,13 @@ func afterEnd(agent store.Agent, phase v1.Phase, exit v1.Exit, remains harness.R
 	return agent
 }
 
-func endEvent(why v1.Reason, planned bool, exit v1.Exit, processes int) v1.Event {
+func endEvent(why v1.Reason, planned bool, how string, processes int) v1.Event {
 	event := v1.Event{Type: v1.EventStopped, Reason: why, Message: fmt.Sprintf("processes ended: %d", processes), Origin: ours}
 	switch {
 	case why == endedSwept:
 		event.Type, event.Message = v1.EventZombieKilled, "it had no spec; "+event.Message
 	case !planned:
-		event.Type, event.Message = v1.EventExited, "the agent "+describeExit(exit.Code)
+		event.Type, event.Message = v1.EventExited, "the agent "+how
 		if processes > 0 {
 			event.Message += fmt.Sprintf("; leftover processes ended: %d", processes)
 		}

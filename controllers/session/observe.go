@@ -52,8 +52,11 @@ type sighting struct {
 	// Pane is the agent's. Process is the pane's process while that lives.
 	Pane    *tmux.Pane
 	Process proc.ID
+	// Deserted is true when that process is a wrapper whose agent has ended.
+	Deserted bool
 
-	// The rest is set for a live agent.
+	// The rest is set for a live agent. Inner is its own process, in the look that finds it.
+	Inner     proc.ID
 	Report    harness.Report
 	ReportErr error
 	Receipt   harness.Receipt
@@ -120,10 +123,18 @@ func (p *pass) look(ctx context.Context, after time.Time) {
 		}
 	}
 	if p.alive() && p.Pane.Launch == p.Agent.Launch {
-		name, wake := p.Name, p.Wake
-		p.System.Watch(p.Process, func() { wake(name) })
-		p.ReportErr = p.ask(ctx)
+		p.watch(p.Process)
+		// What a dead agent left on the screen could pass for a live one.
+		if p.Deserted, p.ReportErr = p.watchInner(); !p.Deserted && p.ReportErr == nil {
+			p.ReportErr = p.ask(ctx)
+		}
 	}
+}
+
+// watch asks for a pass when a process ends.
+func (p *pass) watch(process proc.ID) {
+	name, wake := p.Name, p.Wake
+	p.System.Watch(process, func() { wake(name) })
 }
 
 func (p *pass) newTerminal() harness.Terminal {
@@ -152,7 +163,7 @@ func (p *pass) ask(ctx context.Context) error {
 		p.Used, p.UsedUntil = nil, p.Agent.UsageCursor // Counting tokens must never hold up a delivery.
 	}
 	p.Yield = p.places.mustYield(p.Name)
-	return nil
+	return p.findInner(host, agent)
 }
 
 func (p *pass) host(kind config.HarnessKind) (harness.Host, error) {

@@ -43,10 +43,14 @@ func planLive(o *observation) step {
 		return specUnusable(o)
 	case o.Life.Restart && !o.Passive:
 		return stop{v1.ReasonRequested}
+	case o.Deserted:
+		return planDeserted(o)
 	case o.ReportErr != nil:
 		return onFresh(o, unknown("AgentUnknown", "the agent cannot be observed: "+o.ReportErr.Error()))
 	case o.Report.Fatal != "":
 		return stop{endedFailed}
+	case o.Inner.PID != 0 && o.Inner != o.Agent.Inner:
+		return recordInner{}
 	case o.Agent.Stopping != "" || current.ID != "" && current != o.Agent.Conversation:
 		agent := o.Agent
 		if agent.Stopping = ""; current.ID != "" {

@@ -137,6 +137,26 @@ func TestUnknownNeverKillsOrStarts(t *testing.T) {
 	})
 }
 
+func TestAWrapperThatOutlivesItsAgentIsEndedUnlessAPersonUsesIt(t *testing.T) {
+	deserted := func(at time.Time) given {
+		return func(o *observation) { o.Deserted, o.Agent.Deserted, o.Report = true, at, harness.Report{} }
+	}
+	detached := func(o *observation) { o.Pane.Clients = 0 }
+	long := deserted(ago(time.Hour))
+	checkPlans(t, map[string]planCase{
+		"the agent is found":      then("recordInner", waiting, func(o *observation) { o.Inner.PID = 8 }),
+		"its end is news":         then("remember", deserted(time.Time{}), waiting),
+		"the wrapper may tidy up": then("Unknown/WrapperRemains", deserted(now), waiting),
+		"it stays":                then("bury", long),
+		"on an old listing":       then("relist", long, stale),
+		"a person is there":       then("NeedsInput/WrapperInUse", deserted(ago(time.Minute)), typed(ago(2*time.Minute))),
+		"one typed and left":      then("NeedsInput/WrapperInUse", long, typed(ago(time.Hour/2)), detached),
+		"one left before the end": then("bury", deserted(ago(time.Minute)), typed(ago(2*time.Minute)), detached),
+		"a forgotten client":      then("bury", long, typed(ago(2*time.Hour))),
+		"a close":                 then("stop Closed", long, typed(now), closed),
+	})
+}
+
 func TestADeadAgentComesBackAtOnceAndThenBacksOff(t *testing.T) {
 	checkPlans(t, map[string]planCase{
 		"it died":               then("bury", died),

@@ -15,6 +15,7 @@ import (
 	"the-loop/config"
 	"the-loop/internal/harness"
 	"the-loop/internal/home"
+	"the-loop/internal/proc"
 	"the-loop/internal/store"
 	"the-loop/internal/tmux"
 	"the-loop/internal/workspace"
@@ -225,6 +226,7 @@ func (adopt) take(ctx context.Context, p *pass) error {
 			life.TaskQueued = true
 			tx.SetLife(life)
 		}
+		record.Inner, record.Deserted = proc.ID{}, time.Time{}
 		record.Launch, record.Process, record.Ended = p.Pane.Launch, p.Process, ""
 		record.StartedAt = cmp.Or(record.StartedAt, p.Now)
 		tx.SetAgent(record)

@@ -56,6 +56,8 @@ type (
 	adopt struct{}
 	// remember stores something learnt about the agent.
 	remember struct{ Agent store.Agent }
+	// recordInner stores which process is the agent itself.
+	recordInner struct{}
 	// meter adds new token use.
 	meter struct{}
 	// acknowledge clears requests that are met.
@@ -96,6 +98,7 @@ func (checkDraft) isStep()    {}
 func (latch) isStep()         {}
 func (adopt) isStep()         {}
 func (remember) isStep()      {}
+func (recordInner) isStep()   {}
 func (meter) isStep()         {}
 func (acknowledge) isStep()   {}
 func (settle) isStep()        {}

@@ -148,6 +148,14 @@ type Archivist interface {
 	HasTranscript(a Agent) bool
 }
 
+// Wrappable is a Host whose agent can be told from a wrapper above it, so that its end is seen even
+// if the wrapper lives on.
+type Wrappable interface {
+	// Signature returns a text that Launch put in the running agent's arguments, and that no program
+	// which the agent starts has in its own.
+	Signature(a Agent) string
+}
+
 // PlainReader is a Host that never looks at a screen's styling, and so gets screens without it.
 type PlainReader interface {
 	ReadsPlainText()

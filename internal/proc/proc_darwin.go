@@ -3,6 +3,7 @@ package proc
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
@@ -40,6 +41,18 @@ func pids() ([]int, error) {
 func hasEnv(pid int, entry string) bool {
 	args, _ := unix.SysctlRaw("kern.procargs2", pid) // Unreadable means gone, or not ours.
 	return bytes.Contains(args, []byte("\x00"+entry+"\x00"))
+}
+
+// arguments returns a process's command line, which is empty once it has ended.
+func arguments(pid int) ([]string, error) {
+	// The answer is the number of arguments, the program's path, the arguments and the environment.
+	const countSize = 4
+	raw, _ := unix.SysctlRaw("kern.procargs2", pid) // Unreadable means gone, or not ours.
+	if len(raw) <= countSize {
+		return nil, nil
+	}
+	all := words(raw[countSize:])
+	return all[min(1, len(all)):min(1+int(binary.NativeEndian.Uint32(raw)), len(all))], nil
 }
 
 // Wait returns when the process has ended. It need not be a child.

@@ -64,6 +64,15 @@ func hasEnv(pid int, entry string) bool {
 	return bytes.HasPrefix(env, []byte(entry+"\x00")) || bytes.Contains(env, []byte("\x00"+entry+"\x00"))
 }
 
+// arguments returns a process's command line, which is empty once it has ended.
+func arguments(pid int) ([]string, error) {
+	line, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ESRCH) {
+		return nil, nil
+	}
+	return words(line), err
+}
+
 // Wait returns when the process has ended. It need not be a child, and waiting holds no thread.
 func (id ID) Wait(ctx context.Context) error {
 	fd, err := unix.PidfdOpen(id.PID, 0)

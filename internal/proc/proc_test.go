@@ -117,3 +117,38 @@ func TestLocateNeverTakesAProgramFromARelativePath(t *testing.T) {
 		}
 	}
 }
+
+func TestUnwrapFindsTheProgramAndNeverAShell(t *testing.T) {
+	const word = "600.5"
+	for name, c := range map[string]struct {
+		script string
+		// want is the index of the program among the pids that the script prints, or -1.
+		want int
+	}{
+		"it is the root":           {"sleep 600 & echo $!", 1},
+		"it is below":              {"tail -f /dev/null -s " + word + " & echo $!", 0},
+		"it is below another":      {"timeout 600 sh -c 'echo $$; exec sleep " + word + "' &", 0},
+		"a copy of the root":       {"sleep " + word + " & echo $!", 1},
+		"a shell has its argument": {"sh -c 'echo $$; kill -STOP $$; true' " + word + " &", -1},
+	} {
+		ids := start(t, markFor(t), c.script, 1)
+		// The root's own line may come before its child's.
+		if first, _ := Lookup(ids[0].PID); first.Parent == os.Getpid() {
+			ids[0], ids[1] = ids[1], ids[0]
+		}
+		var want ID
+		if c.want >= 0 {
+			want = ids[c.want]
+		}
+		for began := time.Now(); ; time.Sleep(time.Millisecond) {
+			got, err := Unwrap(ids[1].PID, word)
+			must(t, err)
+			if got == want {
+				break
+			}
+			if time.Since(began) > time.Minute {
+				t.Fatalf("%s: got %+v, want %+v", name, got, want)
+			}
+		}
+	}
+}

@@ -17,6 +17,10 @@ type Agent struct {
 	// Process is zero until the spawn is known to have happened.
 	Process   proc.ID   `json:"process,omitzero"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
+	// Inner is the agent's own process once that is known, which differs from Process under a wrapper.
+	// Deserted is when it was first found to have ended before the wrapper.
+	Inner    proc.ID   `json:"inner,omitzero"`
+	Deserted time.Time `json:"deserted,omitzero"`
 	// Stopping is stored before the controller ends the agent, so that the end is not taken for a crash.
 	Stopping v1.Reason `json:"stopping,omitempty"`
 

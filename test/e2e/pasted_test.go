@@ -6,19 +6,17 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	v1 "the-loop/api/v1"
 	"the-loop/config"
 	"the-loop/internal/mockmodel"
-	"the-loop/internal/proc"
 	"the-loop/test/agentrig"
 	"the-loop/test/rig"
 )
 
-// pasted is a rig whose one session, a, is hosted in a worktree by the real Codex or Gemini CLI.
+// pasted is a rig whose one session, a, is hosted in a worktree by a real agent, mostly Codex or Gemini CLI.
 type pasted struct{ *agentrig.Rig }
 
 func newPasted(t *testing.T, kind config.HarnessKind) pasted {
@@ -114,11 +112,7 @@ func (p pasted) followsAClear(before v1.SessionStatus) v1.SessionStatus {
 }
 
 func (p pasted) comesBackFromACrashThatTheWrapperHides(before v1.SessionStatus) {
-	all, err := proc.All()
-	p.Must(err)
-	for _, below := range proc.Tree(all, before.PID)[1:] {
-		p.Signal(below.PID, syscall.SIGKILL)
-	}
+	p.killBelow(before)
 	p.AwaitSuccessor("a", before)
 	p.Send("a", "after the crash")
 	p.AwaitOnceInOrder("a", "after the clear", "after the crash")

@@ -69,11 +69,12 @@ func (h *Host) Remains(a harness.Agent, exitCode int) harness.Remains {
 	defer h.statusFiles.Delete(a.Session)
 	l, _ := h.look(a) // With an unreadable hook log, the exit code and the transcript must do.
 	// Claude Code also ends in good order on SIGTERM and SIGHUP, and then gives the reason "other".
-	signalled := l.hook.Event == hooklog.SessionEnd && l.hook.Kind == "other"
+	// A wrapper may exit 0 whatever became of it.
+	farewell := l.hook.Event == "" || l.hook.Event == hooklog.SessionEnd && l.hook.Kind != "other"
 	// The transcript trails the end of a turn, which the hooks and the status file do not.
 	turnOver := l.hook.Event != "" && !l.inTurn() || l.status.activity() == harness.Idle
 	return harness.Remains{
-		Quit:         exitCode == 0 && !signalled,
+		Quit:         exitCode == 0 && farewell,
 		MidTurn:      !turnOver && endsMidTurn(l.transcript),
 		Conversation: l.conversation(a),
 	}

@@ -46,6 +46,9 @@ func (h *Host) Launch(ctx context.Context, a harness.Agent) (launch harness.Laun
 	return launch, nil
 }
 
+// Signature implements harness.Wrappable.
+func (*Host) Signature(a harness.Agent) string { return settingsPath(a) }
+
 // chooseConversation resumes only what holds a prompt: Claude Code can neither resume a transcript
 // without one nor use its id again.
 func chooseConversation(a harness.Agent) (launch harness.Launch, err error) {

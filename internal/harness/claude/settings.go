@@ -15,6 +15,8 @@ import (
 
 const modeBypass = "bypassPermissions"
 
+func settingsPath(a harness.Agent) string { return filepath.Join(a.Dir, "claude-settings.json") }
+
 // prepareSettings writes the session's settings and returns the arguments that use them. Claude Code
 // reads only one --settings, so the user's own is merged in.
 func prepareSettings(a harness.Agent) ([]string, error) {
@@ -28,7 +30,7 @@ func prepareSettings(a harness.Agent) ([]string, error) {
 	}
 	// Otherwise the left arrow forks the conversation into a daemon that outlives the pane.
 	settings["disableAgentView"] = encode(true)
-	path := filepath.Join(a.Dir, "claude-settings.json")
+	path := settingsPath(a)
 	if err := writeJSON(path, settings); err != nil {
 		return nil, err
 	}

@@ -24,11 +24,16 @@ func homeDir(a harness.Agent) string {
 // HasTranscript implements harness.Archivist.
 func (*Host) HasTranscript(a harness.Agent) bool { return findRollout(a) != "" }
 
+const updateCheck = "check_for_update_on_startup"
+
+// Signature implements harness.Wrappable.
+func (*Host) Signature(harness.Agent) string { return updateCheck }
+
 // Launch implements harness.Host. Trust and hooks are arguments, so no file of the user's changes.
 func (*Host) Launch(_ context.Context, a harness.Agent) (harness.Launch, error) {
 	launch := harness.Launch{Argv: slices.Clone(a.Config.Command)}
 	// The first setting keeps an offer to update, and the second a choice of folder, from holding up a start.
-	settings := []string{"check_for_update_on_startup=false", `tui.resume_cwd="current"`}
+	settings := []string{updateCheck + "=false", `tui.resume_cwd="current"`}
 	if a.Conversation.ID != "" {
 		if transcript := findRollout(a); transcript == "" {
 			launch.Forgot = true

@@ -51,6 +51,9 @@ func (*Host) Launch(_ context.Context, a harness.Agent) (harness.Launch, error) 
 	return launch, writeID(a, launchedFile, launch.Conversation.ID)
 }
 
+// Signature implements harness.Wrappable.
+func (*Host) Signature(a harness.Agent) string { return string(readID(a, launchedFile)) }
+
 // Distrusted reports whether the user has told Gemini not to trust a folder. The nearest rule counts.
 func Distrusted(env map[string]string, dir string) bool {
 	// Gemini reports a file that it cannot read. It may hold comments, so it is not parsed as JSON.

@@ -1,0 +1,66 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	v1 "the-loop/api/v1"
+	"the-loop/config"
+	"the-loop/internal/proc"
+	"the-loop/test/rig"
+)
+
+// killBelow kills the agent and spares its wrapper, which is the pane's process.
+func (p pasted) killBelow(wrapper v1.SessionStatus) {
+	all, err := proc.All()
+	p.Must(err)
+	for _, below := range proc.Tree(all, wrapper.PID)[1:] {
+		p.Signal(below.PID, syscall.SIGKILL)
+	}
+}
+
+func TestAnAgentThatDiesUnderALastingWrapperComesBackAndTheShellGetsNothing(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []config.HarnessKind{config.KindClaude, config.KindCodex, config.KindGemini} {
+		t.Run(string(kind), func(t *testing.T) {
+			p := newPasted(t, kind)
+			// cat stands for a shell: it keeps what one would run, and leaves the agent's screen as it was.
+			p.wrap(`"$@"; exec cat >>` + p.Path("typed"))
+			p.Start()
+			before := p.AwaitOnceInOrder("a", "the task")
+			p.killBelow(before)
+			p.Eventually("the wrapper goes on", func() bool {
+				_, err := os.Stat(p.Path("typed"))
+				return err == nil
+			})
+			p.Send("a", "after the crash")
+			after := p.AwaitOnceInOrder("a", "the task", "after the crash")
+			if after.ConversationID != before.ConversationID || after.Restarts != 1 || rig.Alive(before.PID) {
+				t.Errorf("%+v became %+v", before, after)
+			}
+			if typed, _ := os.ReadFile(p.Path("typed")); len(typed) > 0 {
+				t.Errorf("the shell got %q", typed)
+			}
+		})
+	}
+}
+
+func TestAPersonKeepsTheShellThatAWrapperLeaves(t *testing.T) {
+	p := newPasted(t, config.KindClaude)
+	p.wrap(`"$@"; stty sane; exec sh`)
+	p.Start()
+	before := p.AwaitOnceInOrder("a", "the task")
+	p.Tmux("new-session", "-d", "-s", "person", "env", "-u", "TMUX", "tmux", "-S", p.Home.TmuxSocket(), "attach", "-t", before.TmuxPane)
+	p.Eventually("the person is attached", func() bool { return strings.Contains(p.Tmux("list-clients"), before.TmuxTarget) })
+	p.killBelow(before)
+	p.Send("a", "after the crash")
+	awaitReason(p.Rig, "a", v1.PhaseNeedsInput, "a person")
+	p.Kill()
+	p.Start()
+	p.Tmux("send-keys", "-t", "=person:", "Enter", "echo still $((1+1))", "Enter")
+	p.AwaitScreen("a", "still 2")
+	p.Tmux("send-keys", "-t", "=person:", "exit", "Enter")
+	p.AwaitOnceInOrder("a", "the task", "after the crash")
+}

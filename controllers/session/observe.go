@@ -197,6 +197,9 @@ func (p *pass) running() harness.Agent {
 	settings.Kind = p.Agent.Kind
 	agent := p.describe(settings, p.Agent.Workdir)
 	agent.PID, agent.StartedAt, agent.Terminal = cmp.Or(p.Process.PID, p.Agent.Process.PID), p.Agent.StartedAt, p.terminal
+	if len(p.Queue) > 0 {
+		agent.Next = p.Queue[0].ID
+	}
 	return agent
 }
 

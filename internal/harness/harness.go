@@ -65,6 +65,8 @@ type Agent struct {
 	// PID is the pane's process: the agent, or a wrapper above it.
 	PID       int
 	StartedAt time.Time
+	// Next is the prompt at the front of the queue, if there is one.
+	Next v1.PromptID
 	// Ended is true once the agent and everything it started are gone.
 	Ended bool
 	// Terminal is nil when tmux has lost the pane.

@@ -20,6 +20,8 @@ type Host struct {
 	now func() time.Time
 	// statusFiles maps a session's name to the status file of an agent that runs under a wrapper.
 	statusFiles sync.Map
+	// tooLong maps a session's name to its last prompt that did not fit the inbox.
+	tooLong sync.Map
 	// trusting keeps launches from queueing on the lock of .claude.json, which is polled.
 	trusting sync.Mutex
 }
@@ -67,6 +69,7 @@ func (h *Host) Receipt(ctx context.Context, a harness.Agent, attempt harness.Att
 // Remains implements harness.Host.
 func (h *Host) Remains(a harness.Agent, exitCode int) harness.Remains {
 	defer h.statusFiles.Delete(a.Session)
+	h.tooLong.Delete(a.Session)
 	l, _ := h.look(a) // With an unreadable hook log, the exit code and the transcript must do.
 	// Claude Code also ends in good order on SIGTERM and SIGHUP, and then gives the reason "other".
 	// A wrapper may exit 0 whatever became of it.

@@ -123,6 +123,7 @@ func (h *Host) Deliver(ctx context.Context, a harness.Agent, m harness.Message) 
 		if line := inboxLine(l.id, m); len(line) <= inboxMaxLine {
 			return post(ctx, a, l.status.Socket, last.next(m.Attempt), line)
 		}
+		h.tooLong.Store(a.Session, m.Prompt)
 	} else if last.vanished(l, h.now()) {
 		// Once the paste is in the transcript, nothing else would tell that the inbox had failed.
 		last.Broken, last.Tries = "Claude Code's inbox socket drops messages", 0
@@ -133,7 +134,8 @@ func (h *Host) Deliver(ctx context.Context, a harness.Agent, m harness.Message) 
 		return fmt.Errorf("%w: %w", harness.ErrNotSent, err)
 	}
 	if obstacle := pasteObstacle(screen); obstacle != "" {
-		return fmt.Errorf("%w: it must be pasted, and %s", harness.ErrNotSent, obstacle)
+		// As when tmux's guard refuses, this is no failure of the prompt. Observe now reports the obstacle.
+		return fmt.Errorf("%w: it must be pasted, and %s: %w", harness.ErrNotSent, obstacle, tmux.ErrSkipped)
 	}
 	return paste.Send(ctx, a.Terminal, fmt.Sprintf("%s/%d", m.Token(), m.At.UnixNano()), m)
 }

@@ -118,10 +118,11 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 		report.Degraded = why
 	}
 	sent := posted.At
+	tooLong, _ := h.tooLong.Load(a.Session)
 	switch {
 	case report.Activity != harness.Idle:
 		return report, nil
-	case byPaste:
+	case byPaste, tooLong == a.Next:
 		screen, err := tui.Screen(ctx, a)
 		if err != nil {
 			return harness.Report{}, err

@@ -99,7 +99,7 @@ func wantsAgent(o *observation) bool {
 	case ended == endedIdle || ended == endedYielded || ended == endedQuit:
 		return false
 	default:
-		return o.Spec.Spec.Start != v1.OnDemand || o.Agent.CutTurn || slices.Contains(v1.RestartReasons(), ended)
+		return o.Spec.Spec.Start != v1.OnDemand || o.Agent.CutTurn || ended == endedOutage || slices.Contains(v1.RestartReasons(), ended)
 	}
 }
 

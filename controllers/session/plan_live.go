@@ -64,6 +64,9 @@ func planLive(o *observation) step {
 	case o.Pane.Clients == 0 && (o.Pane.Width != tmux.Width || o.Pane.Height != tmux.Height) && o.Pane.Owner == o.Name:
 		return restoreSize{}
 	}
+	if stuckInOutage(o) {
+		return onFresh(o, stop{endedOutage})
+	}
 	if entry, ok := o.inFlight(); ok {
 		return planReceipt(o, entry)
 	}
@@ -71,6 +74,19 @@ func planLive(o *observation) step {
 		return working(o)
 	}
 	return planIdle(o)
+}
+
+// stuckInOutage reports whether an outage has opened a dialog that nobody is there to answer, and
+// behind which there can be no draft and no job. We press no key in it, so the agent must start again.
+func stuckInOutage(o *observation) bool {
+	outage := o.Report.Outage
+	return o.Report.Activity == harness.NeedsInput && outage != nil && !outage.NoDraftAt.IsZero() &&
+		!o.usedSince(outage.NoDraftAt) && undisturbed(o) && o.Report.Resumable && !o.Passive
+}
+
+// usedSince reports whether a person is at the agent's pane, or has been since a time.
+func (o *observation) usedSince(t time.Time) bool {
+	return o.Pane.Input.After(t) || o.Pane.Clients > 0 && o.Now.Sub(o.Pane.Input) < personPresent
 }
 
 // finishing reports whether a turn may go on although the session is closed or suspended.

@@ -157,6 +157,19 @@ func TestAWrapperThatOutlivesItsAgentIsEndedUnlessAPersonUsesIt(t *testing.T) {
 	})
 }
 
+func TestAnOutagesDialogIsLeftByANewProcessUnlessThatCouldCostSomething(t *testing.T) {
+	quota := func(o *observation) { dialog(o); outage(o); o.Report.Outage.NoDraftAt = ago(time.Hour) }
+	checkPlans(t, map[string]planCase{
+		"nobody is there":       then("stop ModelUnavailable", quota, sent(ago(time.Minute), harness.Awaited)),
+		"on an old listing":     then("relist", quota, stale),
+		"a person is there":     then("NeedsInput/NeedsInput", quota, typed(now)),
+		"there may be a draft":  then("NeedsInput/NeedsInput", quota, typed(ago(time.Hour/2))),
+		"there may be a job":    then("NeedsInput/NeedsInput", quota, job),
+		"another dialog":        then("NeedsInput/NeedsInput", dialog, outage),
+		"on demand, it goes on": then("prepare", ended(endedOutage), onDemand),
+	})
+}
+
 func TestADeadAgentComesBackAtOnceAndThenBacksOff(t *testing.T) {
 	checkPlans(t, map[string]planCase{
 		"it died":               then("bury", died),

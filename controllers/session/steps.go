@@ -115,6 +115,7 @@ func (restoreSize) isStep()   {}
 const (
 	endedIdle      v1.Reason = "IdleTimeout"
 	endedYielded   v1.Reason = "PlaceNeeded"
+	endedOutage    v1.Reason = "ModelUnavailable"
 	endedQuit      v1.Reason = "Quit"
 	endedSuspended v1.Reason = "Suspended"
 	endedClosed    v1.Reason = "Closed"

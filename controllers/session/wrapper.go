@@ -63,7 +63,7 @@ func planDeserted(o *observation) step {
 		return remember{agent}
 	}
 	// Whoever has typed since may have left something running, so their going away is not enough.
-	if o.Pane.Input.After(since) || o.Pane.Clients > 0 && o.Now.Sub(o.Pane.Input) < personPresent {
+	if o.usedSince(since) {
 		message := fmt.Sprintf("the agent has ended, and a person has used the pane that its wrapper keeps open; "+
 			"end the wrapper there, or run `the-loop sessions restart %s`", o.Name)
 		return wait{Phase: v1.PhaseNeedsInput, Reason: "WrapperInUse", Message: message, Held: len(o.Queue) > 0, After: 5 * time.Second}

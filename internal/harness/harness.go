@@ -168,6 +168,9 @@ type Outage struct {
 	// At identifies the failure: it stays the same until another turn fails.
 	At     time.Time
 	Detail string
+	// NoDraftAt is set for a failure that opens a dialog, which a new process would be rid of. It is
+	// when the input box that the dialog hides was last known to be empty.
+	NoDraftAt time.Time
 }
 
 // Cursor is a position that only the adapter understands.

@@ -3,6 +3,7 @@
 package gemini
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 	written := tui.Modified(chat.path)
 	report := harness.Report{
 		Activity: harness.Idle, Changed: written, Conversation: chat.conversation(a), Position: tui.End(chat.path),
-		Resumable: true, Background: seen.background, Outage: last.outage(),
+		Resumable: true, Background: seen.background, Outage: cmp.Or(last.outage(), quotaOutage(a, last)),
 	}
 	fresh, inBox, outcome := sent.Fresh(screen, now), tui.Pasted(screen, sent.Attempt) && seen.holdsPaste(sent.Lines), taken
 	if fresh || inBox {
@@ -79,8 +80,14 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 	// Gemini draws its input box before it has opened the conversation, and then writes to the transcript.
 	opened := written.After(a.StartedAt)
 	switch {
-	case seen.question != "":
+	case seen.refusal() != "":
 		report.Activity, report.Detail = harness.NeedsInput, seen.question
+		if err = noteQuota(a, last, seen.refusal()); err == nil {
+			report.Outage = quotaOutage(a, last)
+			report.Background, err = startedJob(chat.path, a.StartedAt)
+		}
+	case seen.question != "":
+		report.Activity, report.Detail, report.Outage = harness.NeedsInput, seen.question, nil
 	case !opened && now.Sub(a.StartedAt) < tui.StartUp:
 		report.Activity, report.Detail = harness.Starting, "waiting for Gemini CLI to open the conversation"
 	case seen.working:
@@ -156,7 +163,8 @@ func (*Host) Remains(a harness.Agent, exitCode int) harness.Remains {
 	screen, _ := tui.Screen(context.Background(), a)
 	quit, chat := exitCode == 0 && !read(screen).empty() && strings.Contains(screen.Text(), "To resume "), current(a)
 	last, _ := lastMessage(chat.path) // What cannot be read shows no cut turn.
-	return harness.Remains{Quit: quit, MidTurn: !quit && last.unfinished() && last.Timestamp.After(a.StartedAt), Conversation: chat.conversation(a)}
+	cut := last.unfinished() && last.Timestamp.After(a.StartedAt) && quotaOutage(a, last) == nil
+	return harness.Remains{Quit: quit, MidTurn: !quit && cut, Conversation: chat.conversation(a)}
 }
 
 // Usage implements harness.Host.

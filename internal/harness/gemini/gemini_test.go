@@ -267,3 +267,30 @@ func TestATranscriptThatIsLateHoldsTheQueueAndEndsNothing(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestOnlyTheQuotaDialogItselfIsAnOutageAndItLastsUntilTheNextMessage(t *testing.T) {
+	const quota = "╭──╮\n│ Usage limit reached for a model.  │\n│ ● 1. Keep trying │\n│   2. Stop │\n╰──╯\n"
+	s := newStage(t)
+	s.deliver()
+	s.append(s.path, said("1", byUser, "hello"))
+	for _, other := range []string{quota + emptyBox, quota + dialog} {
+		if s.pane.shows = other; s.observe().Outage != nil {
+			t.Errorf("%q is an outage", other)
+		}
+	}
+	s.pane.shows = quota
+	if r := s.observe(); r.Outage == nil || r.Outage.NoDraftAt.IsZero() || r.Background {
+		t.Errorf("with the dialog: %+v", r)
+	}
+	s.pane.shows, s.pane.token = emptyBox, ""
+	if r := s.observe(); r.Outage == nil || s.host.Remains(s.agent, 143).MidTurn {
+		t.Errorf("without it: %+v", r)
+	}
+	s.append(s.path, strings.Replace(said("2", byModel, ""), "{", `{"toolCalls":[{"args":{"is_background":true}}],`, 1))
+	if r := s.observe(); r.Outage != nil {
+		t.Errorf("after an answer: %+v", r)
+	}
+	if s.pane.shows = quota; !s.observe().Background {
+		t.Error("the dialog hid a job")
+	}
+}

@@ -20,7 +20,13 @@ type view struct {
 	working, background bool
 }
 
-type screenPatterns struct{ input, empty, pasted, working, background, choice, question *regexp.Regexp }
+const (
+	asks = "Gemini CLI asks: "
+	// refusals are the headings of the dialog that opens when the model's service refuses a turn.
+	refusals = `Usage limit reached.*\.|We are currently experiencing.*\.`
+)
+
+type screenPatterns struct{ input, empty, pasted, working, background, choice, question, quota *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() screenPatterns {
 	return screenPatterns{
@@ -32,7 +38,8 @@ var patterns = sync.OnceValue(func() screenPatterns {
 		working:    regexp.MustCompile(`^ ?[⠁-⣿] |^ \S.*\(esc to cancel, \d`),
 		background: regexp.MustCompile(`\d+ Background process`),
 		choice:     regexp.MustCompile(`^ ?│ *● +\d+\. `),
-		question:   regexp.MustCompile(`^ ?│ *(\w.*\?|Usage limit reached.*\.|We are currently experiencing.*\.) *│$`),
+		question:   regexp.MustCompile(`^ ?│ *(\w.*\?|` + refusals + `) *│$`),
+		quota:      regexp.MustCompile(`^` + asks + `(` + refusals + `)`),
 	}
 })
 
@@ -77,13 +84,22 @@ func boxAt(rows []string, first int) []string {
 func question(rows []string) string {
 	for _, row := range slices.Backward(rows) {
 		if match := patterns().question.FindStringSubmatch(strings.TrimRight(row, " ")); match != nil {
-			return "Gemini CLI asks: " + tui.Brief(match[1])
+			return asks + tui.Brief(match[1])
 		}
 		if strings.HasPrefix(strings.TrimPrefix(row, " "), "╭") {
 			break
 		}
 	}
 	return "Gemini CLI shows a dialog"
+}
+
+// refusal returns the heading of an open dialog for a spent quota, or "". That one replaces the input
+// box, which a tool's output that looks like it does not.
+func (v view) refusal() string {
+	if v.box != nil || !patterns().quota.MatchString(v.question) {
+		return ""
+	}
+	return strings.TrimPrefix(v.question, asks)
 }
 
 func (v view) empty() bool { return v.box != nil && patterns().empty.MatchString(v.box[0]) }

@@ -23,6 +23,8 @@ const (
 	longestHold = 15 * time.Minute
 	// clockSlack is how far ahead a stored time may be before the clock is taken to have been set back.
 	clockSlack = time.Minute
+	// settling is how long after an agent's last report its harness may change its verdict, with nothing printed.
+	settling = 3 * time.Second
 	// soonest and latest bound the wait between looks at an agent that is about to change.
 	soonest, latest = 2 * time.Millisecond, 250 * time.Millisecond
 )
@@ -128,6 +130,9 @@ func working(o *observation) wait {
 		w.Message = "a turn is running, and the queue waits for its end"
 	case w.After == latest && len(o.Queue) == 0 && w.Phase != v1.PhaseStarting:
 		w.After = 0 // Only the status waits on this, and a hook or the next listing will do for that.
+		if o.Now.Sub(o.last(o.Report.Changed)) < settling {
+			w.After = time.Second
+		}
 	}
 	return w
 }

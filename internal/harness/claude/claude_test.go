@@ -170,6 +170,28 @@ func TestWhatIsTypedIsADraftAndWhatIsSuggestedIsNot(t *testing.T) {
 	}
 }
 
+func TestAJobCountsUntilATurnEndsWithoutIt(t *testing.T) {
+	f := newFixture(t)
+	f.idle("")
+	for _, step := range []struct {
+		hook hooklog.Record
+		want bool
+	}{
+		{hooklog.Record{Event: hooklog.Stop, Background: true}, true},
+		{hooklog.Record{Event: hooklog.UserPromptSubmit}, true},
+		{hooklog.Record{Event: hooklog.StopFailure}, true},
+		{hooklog.Record{Event: hooklog.SessionStart, Kind: "clear"}, true},
+		{hooklog.Record{Event: hooklog.Stop}, false},
+		{hooklog.Record{Event: hooklog.PostToolUse}, true},
+		{hooklog.Record{Event: hooklog.Stop}, false},
+	} {
+		f.must(hooklog.Append(f.agent.HookLog, step.hook))
+		if got := f.observe().Background; got != step.want {
+			t.Errorf("after %+v: got %v", step.hook, got)
+		}
+	}
+}
+
 func TestAStashedDraftIsADraft(t *testing.T) {
 	f := newFixture(t)
 	f.screen.Lines[0] = "    ◐ medium · /effort · draft stashed"

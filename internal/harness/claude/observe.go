@@ -21,7 +21,10 @@ type look struct {
 	// hook is the newest record, and turn the newest that begins or ends a turn or a conversation.
 	hook, turn hooklog.Record
 	// mode is the last permission mode that a hook reported.
-	mode       string
+	mode string
+	// jobs is the newest record that tells of jobs. Only a turn that ends well lists them, but they
+	// outlast Esc, a failure and /clear.
+	jobs       hooklog.Record
 	status     status
 	id         v1.ConversationID
 	transcript string
@@ -38,7 +41,10 @@ func (h *Host) look(a harness.Agent) (l look, err error) {
 			l.turn = r
 		}
 		l.mode = cmp.Or(l.mode, r.PermissionMode)
-		return l.turn.Event == "" || l.mode == ""
+		if l.jobs.Event == "" && (r.Event == hooklog.Stop || r.Event == hooklog.PostToolUse) {
+			l.jobs = r
+		}
+		return l.turn.Event == "" || l.mode == "" || l.jobs.Event == ""
 	})
 	l.status = h.ownStatus(a, cmp.Or(l.hook.Conversation.ID, a.Conversation.ID))
 	l.id = cmp.Or(l.hook.Conversation.ID, l.status.SessionID, a.Conversation.ID)
@@ -95,7 +101,7 @@ func (h *Host) Observe(ctx context.Context, a harness.Agent) (harness.Report, er
 	report := harness.Report{
 		Activity: l.status.activity(), Conversation: l.conversation(a), Position: tui.End(l.transcript), Outage: l.outage(),
 		Changed:   slices.MaxFunc([]time.Time{l.hook.At, l.status.changed()}, time.Time.Compare),
-		Resumable: true, Background: l.status.Status == statusShell || l.turn.Background,
+		Resumable: true, Background: l.status.Status == statusShell || l.jobs.Background || l.jobs.Event == hooklog.PostToolUse,
 	}
 	posted := lastPosted(a)
 	byPaste, why := l.pasteReason(a, posted, now)

@@ -15,6 +15,9 @@ import (
 
 const modeBypass = "bypassPermissions"
 
+// schedulingTools are the only ones whose use is reported.
+const schedulingTools = "CronCreate|ScheduleWakeup"
+
 func settingsPath(a harness.Agent) string { return filepath.Join(a.Dir, "claude-settings.json") }
 
 // prepareSettings writes the session's settings and returns the arguments that use them. Claude Code
@@ -70,17 +73,21 @@ func addHooks(settings object, self string) error {
 		return fmt.Errorf("hooks: %w", err)
 	}
 	command := "'" + strings.ReplaceAll(self, "'", `'\''`) + "' hook"
-	ours := encode(object{"hooks": encode([]object{{"type": encode("command"), "command": encode(command)}})})
 	for _, event := range []hooklog.Event{
 		hooklog.SessionStart, hooklog.SessionEnd, hooklog.UserPromptSubmit, hooklog.PermissionRequest, hooklog.Stop, hooklog.StopFailure,
+		hooklog.PostToolUse,
 	} {
+		ours := object{"hooks": encode([]object{{"type": encode("command"), "command": encode(command)}})}
+		if event == hooklog.PostToolUse {
+			ours["matcher"] = encode(schedulingTools)
+		}
 		var groups []json.RawMessage
 		if theirs := hooks[string(event)]; theirs != nil {
 			if err := json.Unmarshal(theirs, &groups); err != nil {
 				return fmt.Errorf("hooks.%s: %w", event, err)
 			}
 		}
-		hooks[string(event)] = encode(append(groups, ours))
+		hooks[string(event)] = encode(append(groups, encode(ours)))
 	}
 	settings["hooks"] = encode(hooks)
 	return nil

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"time"
 
-	v1 "the-loop/api/v1"
 	"the-loop/internal/harness"
 	"the-loop/internal/harness/hooklog"
 	"the-loop/internal/harness/paste"
@@ -106,9 +105,4 @@ func (*Host) Remains(a harness.Agent, exitCode int) harness.Remains {
 	// A wrapper may exit 0 whatever became of Codex.
 	quit := exitCode == 0 && (hook.Event == "" || hook.Event == hooklog.SessionEnd)
 	return harness.Remains{Quit: quit, MidTurn: !quit && last.runningSince(a.StartedAt) && last.prompted, Conversation: conversation}
-}
-
-// Usage implements harness.Host.
-func (*Host) Usage(a harness.Agent, since harness.Cursor) (v1.Usage, harness.Cursor, error) {
-	return tui.Usage(a, since, tokens)
 }

@@ -35,7 +35,9 @@ type record struct {
 			Info    json.RawMessage `json:"codex_error_info"`
 		} `json:"error"`
 		Item struct {
-			Process string `json:"process_id"`
+			Process   string              `json:"process_id"`
+			Receivers []v1.ConversationID `json:"receiver_thread_ids"`
+			Subagent  v1.ConversationID   `json:"agent_thread_id"`
 		} `json:"item"`
 		Model string `json:"model"`
 		Usage struct {
@@ -168,17 +170,4 @@ func (t turn) outage() *harness.Outage {
 		return nil
 	}
 	return &harness.Outage{At: t.Timestamp, Detail: tui.Brief(failure.Message)}
-}
-
-// tokens reads one response's usage, whose input includes what the cache served and took.
-func tokens(line []byte) (v1.ModelUsage, time.Time) {
-	r, ok := tui.Decode[record](line, `"type":"token_usage_record"`)
-	if !ok {
-		return v1.ModelUsage{}, time.Time{}
-	}
-	used := r.Payload.Usage
-	return v1.ModelUsage{
-		Model: r.Payload.Model, Input: max(0, used.Input-used.CacheRead-used.CacheWrite), Output: used.Output,
-		CacheRead: used.CacheRead, CacheWrite: used.CacheWrite,
-	}, r.Timestamp
 }

@@ -142,10 +142,7 @@ func TestCodexLoadsNoSkillForAPromptAndRunsTheUsersHooksOnlyOnceReviewed(t *test
 	})
 	p.Press("a", "Enter")
 	p.AwaitOnceInOrder("a", "the task")
-	p.Eventually("the user's hook runs", func() bool {
-		_, err := os.Stat(p.Path("hooked"))
-		return err == nil
-	})
+	p.awaitFile(p.Path("hooked"))
 	p.Send("a", "run $deploy with $path")
 	if p.AwaitOnceInOrder("a", "deploy with $path"); strings.Contains(p.Heard("a"), "SKILL TEXT") {
 		t.Error("a prompt loaded a skill")

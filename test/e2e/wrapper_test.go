@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,6 +22,13 @@ func (p pasted) killBelow(wrapper v1.SessionStatus) {
 	}
 }
 
+func (p pasted) awaitFile(path string) {
+	p.Eventually(path+" exists", func() bool {
+		_, err := os.Stat(path)
+		return err == nil
+	})
+}
+
 func TestAnAgentThatDiesUnderALastingWrapperComesBackAndTheShellGetsNothing(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []config.HarnessKind{config.KindClaude, config.KindCodex, config.KindGemini} {
@@ -31,10 +39,7 @@ func TestAnAgentThatDiesUnderALastingWrapperComesBackAndTheShellGetsNothing(t *t
 			p.Start()
 			before := p.AwaitOnceInOrder("a", "the task")
 			p.killBelow(before)
-			p.Eventually("the wrapper goes on", func() bool {
-				_, err := os.Stat(p.Path("typed"))
-				return err == nil
-			})
+			p.awaitFile(p.Path("typed"))
 			p.Send("a", "after the crash")
 			after := p.AwaitOnceInOrder("a", "the task", "after the crash")
 			if after.ConversationID != before.ConversationID || after.Restarts != 1 || rig.Alive(before.PID) {
@@ -63,4 +68,25 @@ func TestAPersonKeepsTheShellThatAWrapperLeaves(t *testing.T) {
 	p.AwaitScreen("a", "still 2")
 	p.Tmux("send-keys", "-t", "=person:", "exit", "Enter")
 	p.AwaitOnceInOrder("a", "the task", "after the crash")
+}
+
+func TestGeminisLastScreenGetsNoPasteThoughItsEndWasNotSeen(t *testing.T) {
+	p := newPasted(t, config.KindGemini)
+	gate, typed := p.Path("gate"), p.Path("typed")
+	p.wrap(`until [ -e ` + gate + ` ]; do sleep 0.05; done; "$@"; exec sh -c 'cat >>` + typed + `; true'`)
+	p.Start()
+	wrapper := p.AwaitPhase("a", v1.PhaseStarting)
+	p.Kill()
+	p.Write(gate, "")
+	p.Eventually("Gemini is ready", func() bool {
+		chats, _ := filepath.Glob(filepath.Join(p.UserHome, ".gemini", "tmp", "*", "chats", "*.jsonl"))
+		return len(chats) > 0 && strings.Contains(p.Tmux("capture-pane", "-p", "-t", wrapper.TmuxPane), "Type your message")
+	})
+	p.killBelow(wrapper)
+	p.awaitFile(typed)
+	p.Start()
+	status := awaitReason(p.Rig, "a", v1.PhaseUnknown, "only a shell")
+	if got, _ := os.ReadFile(typed); len(got) > 0 || status.QueueDepth != 1 || !rig.Alive(wrapper.PID) {
+		t.Errorf("the shell got %q: %+v", got, status)
+	}
 }

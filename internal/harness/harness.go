@@ -154,7 +154,7 @@ type Archivist interface {
 // if the wrapper lives on.
 type Wrappable interface {
 	// Signature returns a text that Launch put in the running agent's arguments, and that no program
-	// which the agent starts has in its own.
+	// which the agent starts has in its own. It is empty if that is no longer known.
 	Signature(a Agent) string
 }
 

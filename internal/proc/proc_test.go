@@ -131,24 +131,39 @@ func TestUnwrapFindsTheProgramAndNeverAShell(t *testing.T) {
 		"a copy of the root":       {"sleep " + word + " & echo $!", 1},
 		"a shell has its argument": {"sh -c 'echo $$; kill -STOP $$; true' " + word + " &", -1},
 	} {
-		ids := start(t, markFor(t), c.script, 1)
-		// The root's own line may come before its child's.
-		if first, _ := Lookup(ids[0].PID); first.Parent == os.Getpid() {
-			ids[0], ids[1] = ids[1], ids[0]
+		t.Run(name, func(t *testing.T) {
+			child, root := startWithChild(t, c.script)
+			awaitUnwrap(t, root, word, map[int]ID{0: child, 1: root}[c.want])
+		})
+	}
+}
+
+func TestUnwrapWithNoWordTakesNoChildForTheProgram(t *testing.T) {
+	child, root := startWithChild(t, "tail -f /dev/null & echo $!")
+	awaitUnwrap(t, root, "tail", child)
+	awaitUnwrap(t, root, "", root)
+}
+
+func startWithChild(t *testing.T, script string) (child, root ID) {
+	ids := start(t, markFor(t), script, 1)
+	// The root's own line may come before its child's.
+	if first, _ := Lookup(ids[0].PID); first.Parent == os.Getpid() {
+		return ids[1], ids[0]
+	}
+	return ids[0], ids[1]
+}
+
+// awaitUnwrap allows for processes that have yet to become their programs.
+func awaitUnwrap(t *testing.T, root ID, word string, want ID) {
+	t.Helper()
+	for began := time.Now(); ; time.Sleep(time.Millisecond) {
+		got, err := Unwrap(root.PID, word)
+		must(t, err)
+		if got == want {
+			return
 		}
-		var want ID
-		if c.want >= 0 {
-			want = ids[c.want]
-		}
-		for began := time.Now(); ; time.Sleep(time.Millisecond) {
-			got, err := Unwrap(ids[1].PID, word)
-			must(t, err)
-			if got == want {
-				break
-			}
-			if time.Since(began) > time.Minute {
-				t.Fatalf("%s: got %+v, want %+v", name, got, want)
-			}
+		if time.Since(began) > time.Minute {
+			t.Fatalf("got %+v, want %+v", got, want)
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 var shells = []string{"sh", "ash", "dash", "bash", "ksh", "mksh", "zsh", "csh", "tcsh", "fish"}
 
 // Unwrap finds the program that root is, or runs through any number of wrappers: the deepest process
-// with a word in its arguments, or else root. It returns the zero ID if that is only a shell.
+// with a word in its arguments, or else root, as with no word. It returns the zero ID if that is only a shell.
 func Unwrap(root int, word string) (ID, error) {
 	all, err := All()
 	if err != nil {
@@ -28,7 +28,7 @@ func Unwrap(root int, word string) (ID, error) {
 		name := filepath.Base(args[0])
 		// A fork, or a worker that the program may replace, ends without the program's ending.
 		ownCopy := p.Parent == found.PID && name == program
-		if p.PID == root || !ownCopy && strings.Contains(strings.Join(args, " "), word) {
+		if p.PID == root || !ownCopy && word != "" && strings.Contains(strings.Join(args, " "), word) {
 			found, program = p, name
 		}
 	}

@@ -13,6 +13,9 @@ import (
 	"the-loop/test/rig"
 )
 
+// quietly runs the agent, and keeps the shell from writing "Killed" over its last screen.
+const quietly = `exec 3>&2 2>/dev/null; (exec "$@" 2>&3)`
+
 // killBelow kills the agent and spares its wrapper, which is the pane's process.
 func (p pasted) killBelow(wrapper v1.SessionStatus) {
 	all, err := proc.All()
@@ -35,7 +38,7 @@ func TestAnAgentThatDiesUnderALastingWrapperComesBackAndTheShellGetsNothing(t *t
 		t.Run(string(kind), func(t *testing.T) {
 			p := newPasted(t, kind)
 			// cat stands for a shell: it keeps what one would run, and leaves the agent's screen as it was.
-			p.wrap(`"$@"; exec cat >>` + p.Path("typed"))
+			p.wrap(quietly + `; exec cat >>` + p.Path("typed"))
 			p.Start()
 			before := p.AwaitOnceInOrder("a", "the task")
 			p.killBelow(before)
@@ -73,7 +76,7 @@ func TestAPersonKeepsTheShellThatAWrapperLeaves(t *testing.T) {
 func TestGeminisLastScreenGetsNoPasteThoughItsEndWasNotSeen(t *testing.T) {
 	p := newPasted(t, config.KindGemini)
 	gate, typed := p.Path("gate"), p.Path("typed")
-	p.wrap(`until [ -e ` + gate + ` ]; do sleep 0.05; done; "$@"; exec sh -c 'cat >>` + typed + `; true'`)
+	p.wrap(`until [ -e ` + gate + ` ]; do sleep 0.05; done; ` + quietly + `; exec sh -c 'cat >>` + typed + `; true'`)
 	p.Start()
 	wrapper := p.AwaitPhase("a", v1.PhaseStarting)
 	p.Kill()

@@ -20,11 +20,12 @@ func (p *pass) watchInner() (ended bool, err error) {
 	if inner.PID == 0 || inner == p.Process {
 		return false, nil
 	}
-	live, err := p.System.Identify(inner.PID)
-	if live == inner {
+	// An orphan counts as ended: once its launcher has died, the wrapper goes on and may read the terminal.
+	below, err := inner.Below(p.Process.PID)
+	if below {
 		p.watch(inner)
 	}
-	return err == nil && live != inner, err
+	return err == nil && !below, err
 }
 
 // findInner looks for the agent's own process once it is ready for a prompt: any sooner, a step of

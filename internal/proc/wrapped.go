@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,6 +38,19 @@ func Unwrap(root int, word string) (ID, error) {
 		return ID{}, nil
 	}
 	return found.ID, nil
+}
+
+// Below reports whether the process still runs as a descendant of root. After an error, nothing is known.
+func (id ID) Below(root int) (bool, error) {
+	info, err := Lookup(id.PID)
+	same := info.ID == id
+	for err == nil && same && info.Parent != root && info.Parent != 0 {
+		info, err = Lookup(info.Parent)
+	}
+	if errors.Is(err, ErrGone) {
+		return false, nil
+	}
+	return same && info.Parent == root, err
 }
 
 // words splits a command line as the kernel gives it.

@@ -55,6 +55,24 @@ func TestAnAgentThatDiesUnderALastingWrapperComesBackAndTheShellGetsNothing(t *t
 	}
 }
 
+func TestAWrapperThatMovesOnFromCodexsLauncherGetsNoPaste(t *testing.T) {
+	p := newPasted(t, config.KindCodex)
+	p.wrap(quietly + `; exec cat >>` + p.Path("typed"))
+	p.Start()
+	before := p.AwaitOnceInOrder("a", "the task")
+	all, err := proc.All()
+	p.Must(err)
+	tree := proc.Tree(all, before.PID)
+	launcher, native := tree[1], tree[2]
+	p.Signal(launcher.PID, syscall.SIGKILL)
+	p.awaitFile(p.Path("typed"))
+	p.Send("a", "after the crash")
+	after := p.AwaitOnceInOrder("a", "the task", "after the crash")
+	if typed, _ := os.ReadFile(p.Path("typed")); len(typed) > 0 || native.Alive() || after.Restarts != 1 {
+		t.Errorf("the shell got %q, or two agents run: %+v", typed, after)
+	}
+}
+
 func TestAPersonKeepsTheShellThatAWrapperLeaves(t *testing.T) {
 	p := newPasted(t, config.KindClaude)
 	p.wrap(`"$@"; stty sane; exec sh`)

@@ -217,15 +217,20 @@ func TestReactionsThatWaitedAtAStopAreSentAfterItAndNoOthers(t *testing.T) {
 	}
 }
 
-func TestTheStatusCommentFollowsATransferredIssue(t *testing.T) {
-	f := newFixture(t)
+// transferred moves an issue to octo/other once its status comment says Idle. No poll has seen that yet.
+func (f *fixture) transferred() (issue, moved *mockgithub.Item) {
 	f.cfg.Repositories = []config.Repository{{Name: "octo/*"}}
 	other := f.hub.Repo("octo/other")
-	issue := f.started()
+	issue = f.started()
 	f.answer(0)
 	f.setPhase(issue, v1.PhaseIdle)
 	f.awaitStatus(issue, "Idle")
-	moved := issue.Transfer(owner, other)
+	return issue, issue.Transfer(owner, other)
+}
+
+func TestTheStatusCommentFollowsATransferredIssue(t *testing.T) {
+	f := newFixture(t)
+	issue, moved := f.transferred()
 	f.poll()
 	f.setPhase(issue, v1.PhaseBusy)
 	f.awaitStatus(moved, "Busy")
@@ -233,14 +238,7 @@ func TestTheStatusCommentFollowsATransferredIssue(t *testing.T) {
 
 func TestTheStatusCommentOfASecondSessionPassesToTheOneThatTakesOver(t *testing.T) {
 	f := newFixture(t)
-	f.cfg.Repositories = []config.Repository{{Name: "octo/*"}}
-	other := f.hub.Repo("octo/other")
-	issue := f.started()
-	f.answer(0)
-	f.setPhase(issue, v1.PhaseIdle)
-	f.awaitStatus(issue, "Idle")
-	moved := issue.Transfer(owner, other)
-
+	_, moved := f.transferred()
 	result, err := f.poller.router.Route(route.Event{
 		Kind: route.Labeled, Actor: owner, Label: label, Repo: route.Repo{Name: "octo/other"}, Item: route.Item{Number: moved.Number},
 	})

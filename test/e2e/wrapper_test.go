@@ -93,15 +93,18 @@ func TestAPersonKeepsTheShellThatAWrapperLeaves(t *testing.T) {
 
 func TestGeminisLastScreenGetsNoPasteThoughItsEndWasNotSeen(t *testing.T) {
 	p := newPasted(t, config.KindGemini)
-	gate, typed := p.Path("gate"), p.Path("typed")
-	p.wrap(`until [ -e ` + gate + ` ]; do sleep 0.05; done; ` + quietly + `; exec sh -c 'cat >>` + typed + `; true'`)
+	gate, screen, typed := p.Path("gate"), p.Path("screen"), p.Path("typed")
+	// The kill may fall in the middle of a redraw, so the wrapper puts the whole screen back.
+	p.wrap(`until [ -e ` + gate + ` ]; do sleep 0.05; done; ` + quietly + `; stty sane; cat ` + screen + `; exec sh -c 'cat >>` + typed + `; true'`)
 	p.Start()
 	wrapper := p.AwaitPhase("a", v1.PhaseStarting)
 	p.Kill()
 	p.Write(gate, "")
 	p.Eventually("Gemini is ready", func() bool {
 		chats, _ := filepath.Glob(filepath.Join(p.UserHome, ".gemini", "tmp", "*", "chats", "*.jsonl"))
-		return len(chats) > 0 && strings.Contains(p.Tmux("capture-pane", "-p", "-t", wrapper.TmuxPane), "Type your message")
+		shown := p.Tmux("capture-pane", "-p", "-t", wrapper.TmuxPane)
+		p.Write(screen, "\x1b[H\x1b[2J"+shown)
+		return len(chats) > 0 && strings.Contains(shown, "Type your message") && strings.Contains(shown, "no sandbox")
 	})
 	p.killBelow(wrapper)
 	p.awaitFile(typed)

@@ -1,15 +1,15 @@
 package cli
 
 import (
-	"runtime"
+	"cmp"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/yaml"
 
 	"the-loop/api/schema"
 	v1 "the-loop/api/v1"
 	"the-loop/internal/console"
+	"the-loop/internal/parallel"
 )
 
 // format is a value of --output. The zero value is text for a person.
@@ -67,17 +67,7 @@ func listYAML(sessions []v1.Item) ([]byte, error) {
 	if len(sessions) == 0 {
 		return []byte("items: []\n"), nil
 	}
-	entries := make([][]byte, len(sessions))
-	var group errgroup.Group
-	workers := runtime.GOMAXPROCS(0)
-	for w := range workers {
-		group.Go(func() (err error) {
-			for i := w; i < len(sessions) && err == nil; i += workers {
-				entries[i], err = sessionYAML(sessions[i : i+1])
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	return slices.Concat(slices.Insert(entries, 0, []byte("items:\n"))...), err
+	entries, errs := make([][]byte, len(sessions)), make([]error, len(sessions))
+	parallel.Each(len(sessions), func(i int) { entries[i], errs[i] = sessionYAML(sessions[i : i+1]) })
+	return slices.Concat(slices.Insert(entries, 0, []byte("items:\n"))...), cmp.Or(errs...)
 }

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	v1 "the-loop/api/v1"
+	"the-loop/internal/parallel"
 )
 
 // index finds sessions by work item and by link. It covers those that this process has read.
@@ -107,7 +105,7 @@ func namesIn(dir string, nameOf func(string) (v1.Name, bool)) ([]v1.Name, error)
 func (s *Store) Load() ([]Record, error) {
 	names, err := s.Names()
 	records, errs := make([]Record, len(names)), make([]error, len(names))
-	inParallel(len(names), func(i int) { records[i], errs[i] = s.Get(names[i]) })
+	parallel.Each(len(names), func(i int) { records[i], errs[i] = s.Get(names[i]) })
 	return slices.DeleteFunc(records, func(r Record) bool { return r.Name == "" }), errors.Join(append(errs, err)...)
 }
 
@@ -115,7 +113,7 @@ func (s *Store) Load() ([]Record, error) {
 func (s *Store) specs() []Record {
 	names, _ := s.SpecNames() // While the folder is away, these are the last good ones.
 	records := make([]Record, len(names))
-	inParallel(len(names), func(i int) { records[i] = s.spec(names[i]) })
+	parallel.Each(len(names), func(i int) { records[i] = s.spec(names[i]) })
 	return records
 }
 
@@ -135,20 +133,6 @@ func (s *Store) Waiting() ([]v1.Name, error) {
 		status, current := s.CurrentStatus(name)
 		return name.Validate() != nil || current && status.QueueDepth+status.Parked == 0
 	}), err
-}
-
-func inParallel(n int, each func(i int)) {
-	var group errgroup.Group
-	workers := runtime.GOMAXPROCS(0)
-	for w := range workers {
-		group.Go(func() error {
-			for i := w; i < n; i += workers {
-				each(i)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
 }
 
 // ItemLink is the link of an issue or pull request that leads to a session other than by its spec.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	v1 "the-loop/api/v1"
+	"the-loop/internal/parallel"
 	"the-loop/internal/proc"
 )
 
@@ -88,7 +89,7 @@ func (s *Store) List() []v1.Item {
 	names, _ := s.SpecNames() // Each session reports an unreadable folder as its own problem.
 	s.statuses.reload()
 	items, daemon := make([]v1.Item, len(names)), s.DaemonRunning()
-	inParallel(len(names), func(i int) { items[i], _ = s.item(names[i], daemon) }) // An error means just removed.
+	parallel.Each(len(names), func(i int) { items[i], _ = s.item(names[i], daemon) }) // An error means just removed.
 	return slices.DeleteFunc(items, func(item v1.Item) bool { return item.Metadata.Name == "" })
 }
 

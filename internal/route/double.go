@@ -16,8 +16,11 @@ const doubleFor = 10 * time.Minute
 // removeDouble undoes the session that a label or a comment started at an issue's new place by
 // overtaking its transfer. The comments that wait there go to the sessions that the issue already had.
 func (d *decision) removeDouble(own []store.Record) error {
+	if d.Kind != Transferred {
+		return nil
+	}
 	heirs := slices.DeleteFunc(slices.Clone(own), func(r store.Record) bool { return r.State() != v1.Running })
-	if d.Kind != Transferred || len(heirs) == 0 {
+	if len(heirs) == 0 {
 		return nil
 	}
 	for _, name := range d.store.ForItem(d.MovedTo.WorkItem()) {
